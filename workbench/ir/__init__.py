@@ -1,0 +1,1 @@
+"""The IR: types, constants, instructions, immutable snapshots, analyses and the printer."""

@@ -1,0 +1,1 @@
+"""LLVM itself, through llvmlite in worker processes."""

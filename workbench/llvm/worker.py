@@ -1,0 +1,126 @@
+"""The worker process: the only code that imports llvmlite, which aborts on ordinary mistakes.
+
+It is run as a script and imports nothing of the workbench. Its arguments are LLVM options.
+Requests and replies are pickles on its standard input and output; LLVM's own words go to stderr.
+"""
+
+import contextlib
+import functools
+import os
+import pickle
+import queue
+import sys
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import llvmlite.binding as llvm
+
+Machine = tuple[str, str, str]  # triple, cpu, features
+
+_JOBS: dict[str, Callable[..., Any]] = {}
+
+
+def _job(function: Callable[..., Any]) -> Callable[..., Any]:
+    _JOBS[function.__name__] = function
+    return function
+
+
+def _parse(source: str | bytes) -> Any:
+    # In the global context, a second parse would rename the type %S to %S.0.
+    parse = llvm.parse_bitcode if isinstance(source, bytes) else llvm.parse_assembly
+    return parse(source, llvm.create_context())
+
+
+@functools.lru_cache(maxsize=32)
+def _machine(machine: Machine, level: int) -> Any:
+    triple, cpu, features = machine
+    made = llvm.Target.from_triple(triple).create_target_machine(
+        cpu=cpu,
+        features=features,
+        opt=level,
+        codemodel="default",
+        abiname="lp64d" if triple.startswith("riscv64") and "+d" in features.split(",") else "",
+    )
+    made.set_asm_verbosity(triple.startswith("amdgcn"))  # for the register counts
+    return made
+
+
+@_job
+def normalise(source: str | bytes) -> str:
+    with _parse(source) as module:
+        module.verify()
+        return str(module)
+
+
+@_job
+def verify(text: str) -> None:
+    with _parse(text) as module:
+        module.verify()
+
+
+@_job
+def data_layout(machine: Machine) -> str:
+    return str(_machine(machine, 2).target_data)
+
+
+@_job
+def optimise(text: str, machine: Machine, method: str | None, level: int) -> tuple[str, str]:
+    """The module before and after one pass, or with no `method` the pipeline of that level."""
+    with _parse(text) as module:
+        module.verify()
+        before = str(module)
+        tuning = llvm.create_pipeline_tuning_options(speed_level=level)
+        tuning.slp_vectorization = level > 1  # as in opt and clang
+        builder = llvm.create_pass_builder(_machine(machine, 2), tuning)
+        if method:
+            manager = llvm.create_new_module_pass_manager()
+            getattr(manager, f"add_{method}_pass")()
+        else:
+            manager = builder.getModulePassManager()
+        manager.run(module, builder)
+        module.verify()
+        return before, str(module)
+
+
+@_job
+def assembly(text: str, machine: Machine, level: int) -> str:
+    with _parse(text) as module:
+        target_machine = _machine(machine, level)
+        module.triple, module.data_layout = machine[0], str(target_machine.target_data)
+        module.verify()
+        return str(target_machine.emit_assembly(module))
+
+
+def _listen(requests: "queue.SimpleQueue[Any]") -> None:
+    """Its own thread, so that the worker ends with its parent even in the middle of a job."""
+    try:
+        while True:
+            requests.put(pickle.load(sys.stdin.buffer))
+    finally:
+        os._exit(0)
+
+
+def main() -> None:
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # LLVM writes to both
+    requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(requests,), daemon=True).start()
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    with contextlib.suppress(RuntimeError):
+        llvm.initialize_native_asmparser()
+    for option in sys.argv[1:]:
+        llvm.set_option("workbench", option)
+    while True:
+        job, arguments = requests.get()
+        try:
+            reply = True, _JOBS[job](*arguments)
+        except (RuntimeError, UnicodeError) as error:
+            reply = False, str(error)
+        pickle.dump(reply, replies)
+        replies.flush()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Loading, running passes, and the traces that result."""

@@ -1,0 +1,97 @@
+"""Passes by name, pass lists, and the default pipeline."""
+
+import functools
+import importlib
+import re
+from collections.abc import Iterable
+
+from workbench.errors import WorkbenchError, unknown_name
+from workbench.ir.core import Module
+from workbench.llvm import passes as llvm_passes
+from workbench.rewrite.passes import Pass, Setting
+from workbench.rewrite.rules import Rule
+from workbench.targets.chips import Target
+
+PassLike = str | Pass | Rule
+
+# Name -> "module:attribute" under workbench.passes, imported on first use.
+OWN_PASSES = {
+    "dce": "cleanup:dce",
+    "cse": "cleanup:cse",
+}
+
+_SPEC = re.compile(r"([^<>]+?)\s*(?:<([^<>]*)>)?")
+_COMMA_OUTSIDE_OPTIONS = re.compile(r",(?![^<>]*>)")
+
+
+def pass_names() -> list[str]:
+    return [*OWN_PASSES, *llvm_passes.NAMES]
+
+
+def default_pipeline(module: Module, target: Target) -> list[str]:
+    ops = {op for function in module.definitions for op in function.ops}
+    matrices = any(op.startswith("llvm.matrix.") for op in ops)
+    mlir = {op for op in ops if op.startswith("amdgpu.")}
+    matrix_cores = {op for op in mlir if "mfma" in op or "wmma" in op}
+    wanted = {
+        "matrix-fold": matrices,
+        "matrix-lower": matrices,
+        "select-mfma": bool(matrix_cores),
+        "lower-buffers": bool(mlir - matrix_cores),
+        "fma": True,
+    }
+    return [name for name, needed in wanted.items() if needed and name in OWN_PASSES]
+
+
+def resolve_passes(passes: PassLike | Iterable[PassLike]) -> tuple[Pass, ...]:
+    """A list, or one string of names with commas between."""
+    if isinstance(passes, str | Pass | Rule) or not isinstance(passes, Iterable):
+        passes = [passes]
+    listed: list[PassLike] = []
+    for each in passes:
+        if isinstance(each, str):
+            listed += filter(None, map(str.strip, _COMMA_OUTSIDE_OPTIONS.split(each)))
+        else:
+            listed.append(each)
+    return tuple(map(resolve_pass, listed))
+
+
+def resolve_pass(given: PassLike) -> Pass:
+    if isinstance(given, Pass):
+        return given
+    if isinstance(given, Rule):
+        return _pass_of_rule(given)
+    if isinstance(given, str):
+        return _named(given.strip())
+    hint = " Put @wb.rule(...) or @wb.function_pass(...) on it." if callable(given) else ""
+    raise WorkbenchError(f"{given!r} is no pass: give a name, a Pass or a rule.{hint}")
+
+
+@functools.lru_cache(maxsize=64)
+def _pass_of_rule(rule: Rule) -> Pass:
+    return Pass(rule.name, [rule], summary=rule.summary)
+
+
+@functools.lru_cache(maxsize=256)
+def _named(spec: str) -> Pass:
+    if spec.startswith("llvm:default<"):
+        return llvm_passes.llvm_pass(spec.removeprefix("llvm:"))
+    found = _SPEC.fullmatch(spec)
+    if not found:
+        raise WorkbenchError(f"cannot read the pass {spec!r}: write name or name<key=value;flag>")
+    name, options = found[1], found[2] or ""
+    if name.startswith("llvm:"):
+        base: Pass = llvm_passes.llvm_pass(name.removeprefix("llvm:"))
+    elif name in OWN_PASSES:
+        module, attribute = OWN_PASSES[name].split(":")
+        base = getattr(importlib.import_module(f"workbench.passes.{module}"), attribute)
+    elif llvm_passes.is_known_to_opt(name):
+        meant = llvm_passes.llvm_pass(name).name
+        raise WorkbenchError(f"unknown pass {name!r}. Did you mean {meant!r}?")
+    else:
+        raise unknown_name("pass", name, pass_names())
+    given: dict[str, Setting] = {}
+    for option in filter(None, map(str.strip, options.split(";"))):
+        key, equals, value = option.partition("=")
+        given[key.strip()] = value.strip() if equals else True
+    return base.with_options(**given) if given else base

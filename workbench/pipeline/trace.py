@@ -1,0 +1,133 @@
+"""`run`, and the `Trace` that it gives."""
+
+import functools
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from workbench.display import Displayable
+from workbench.errors import WorkbenchError, unknown_name
+from workbench.ir.core import Module
+from workbench.llvm.assembly import Assembly
+from workbench.llvm.backend import compile_module
+from workbench.llvm.parse import complaint_about
+from workbench.llvm.passes import LlvmPass
+from workbench.passes import settings as settings_pass
+from workbench.pipeline.load import load
+from workbench.pipeline.registry import PassLike, default_pipeline, resolve_passes
+from workbench.pipeline.step import Remarks, Step
+from workbench.rewrite.passes import Pass
+from workbench.rewrite.remarks import Remark
+from workbench.targets.chips import Target
+from workbench.targets.resolve import choose_target
+
+_CACHED_STEPS = 128
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The arguments of `run` as they were given; None leaves the choice to the IR."""
+
+    passes: tuple[Pass, ...] | None = None
+    target: str | None = None
+    denormals: str | None = None
+    contract: str | None = None
+    backend_fusion: bool = True
+    check: bool = True
+
+
+class Trace(Displayable):
+    """A module's way through a list of passes."""
+
+    _view = "trace:trace_view"
+
+    def __init__(
+        self,
+        source: Module,
+        settings: Settings,
+        target: Target,
+        steps: Sequence[Step],
+        notes: Sequence[Remark] = (),
+    ) -> None:
+        self.source, self.settings, self.target = source, settings, target
+        self.steps, self.notes = list(steps), notes
+        self.start = _aimed(source, settings.target and target.name)
+
+    @property
+    def module(self) -> Module:
+        """The IR after the last step."""
+        return self.steps[-1].after if self.steps else self.start
+
+    @property
+    def passes(self) -> list[str]:
+        return [step.name for step in self.steps if step.name != settings_pass.NAME]
+
+    @property
+    def remarks(self) -> Remarks:
+        return Remarks([*self.notes, *(remark for step in self.steps for remark in step.remarks)])
+
+    @property
+    def asm(self) -> Assembly:
+        """Real assembly for the target. Raises, with the cause, if the IR cannot be compiled."""
+        return compile_module(self.module, self.target)
+
+    def but(self, **changes: Any) -> "Trace":
+        """Run again from the source, with some of `run`'s arguments changed."""
+        given = {each.name: getattr(self.settings, each.name) for each in fields(Settings)}
+        for name in changes.keys() - given.keys():
+            raise unknown_name("setting", name, given)
+        return run(self.source, **given | changes)
+
+
+def run(
+    module: object,
+    passes: PassLike | Iterable[PassLike] | None = None,
+    *,
+    target: str | None = None,
+    denormals: str | None = None,
+    contract: str | None = None,
+    backend_fusion: bool = True,
+    check: bool = True,
+) -> Trace:
+    """Run passes on a module, or on anything that `load` takes. No list means the default one."""
+    source = load(module)
+    listed = None if passes is None else resolve_passes(passes)
+    chip, stand_in = choose_target(source, target)
+    notes = [Remark("note", code, text, "load") for code, text in source.source.notes]
+    if stand_in:
+        notes.append(Remark("note", "target-stand-in", stand_in, "load"))
+    current, steps = _aimed(source, target and chip.name), []
+    for name, value in (("denormals", denormals), ("contract", contract)):
+        if not isinstance(value, str | None):
+            raise WorkbenchError(f"{name} wants a name or None, not {value!r}")
+    if denormals is not None or contract is not None:
+        steps.append(_settings_step(current, chip, denormals, contract))
+    for each in resolve_passes(default_pipeline(source, chip)) if listed is None else listed:
+        steps.append(run_pass(steps[-1].after if steps else current, each, chip))
+    settings = Settings(listed, target, denormals, contract, backend_fusion, check)
+    return Trace(source, settings, chip, steps, notes)
+
+
+@functools.lru_cache(maxsize=_CACHED_STEPS)
+def run_pass(module: Module, chosen: Pass, target: Target) -> Step:
+    outcome = chosen.run(module, target)
+    # LLVM has verified what its own passes give.
+    if outcome.module is not module and not isinstance(chosen, LlvmPass):
+        if complaint := complaint_about(outcome.module):
+            rules = ", ".join(dict.fromkeys(each.remark.rule for each in outcome.rewrites))
+            raise WorkbenchError(f"pass {chosen} left invalid IR (fired: {rules}): {complaint}")
+    return Step(repr(chosen), module, outcome, target)
+
+
+@functools.lru_cache(maxsize=_CACHED_STEPS)
+def _settings_step(
+    module: Module, target: Target, denormals: str | None, contract: str | None
+) -> Step:
+    outcome = settings_pass.apply_settings(module, target, denormals, contract)
+    return Step(settings_pass.NAME, module, outcome, target)
+
+
+@functools.lru_cache(maxsize=_CACHED_STEPS)
+def _aimed(module: Module, target: str | None) -> Module:
+    """The module with the chosen chip on record; cached, because steps are found by identity."""
+    return replace(module, target=target) if target and target != module.target else module

@@ -1,0 +1,1 @@
+"""Readers: text in, IR out."""

@@ -1,0 +1,189 @@
+"""A module as LLVM prints it, read into our IR. Any other spelling goes through LLVM first."""
+
+import itertools
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from operator import itemgetter
+
+from workbench.ir.constants import Const
+from workbench.ir.core import (
+    Block,
+    DebugRecord,
+    Function,
+    Header,
+    Instruction,
+    Module,
+    Operand,
+    Parameter,
+    Source,
+)
+from workbench.ir.tokens import LOCAL, Tokens
+from workbench.ir.types import Type, at_type, parse_type, take_type
+from workbench.readers.instruction import Form, read_debug_record, read_form
+
+_SETTING = re.compile(r'(source_filename|target datalayout|target triple) = "(.*)"')
+_TYPE_DEFINITION = re.compile(rf"({LOCAL}) = type (.*)")
+_GROUP = re.compile(r"^attributes (#\d+) = \{ (.*) \}$", re.M)
+_ATTRIBUTE = re.compile(r'"[^"]*"(?:="[^"]*")?|[\w=]+(?:\((?:[^()]|\([^()]*\))*\))?')
+_LABEL = re.compile(r'([-\w.$]+|"[^"]*"):')
+_RESULT = re.compile(rf"  (?:({LOCAL}) = )?")
+_METADATA = re.compile(r"(?:, ![-\w.$\\]+ !(?:\d+|\w+\([^()]*\)))+$")
+_AFTER_PARAMETERS = re.compile(
+    r"((?:(?:local_)?unnamed_addr ?)?(?:addrspace\(\d+\) ?)?)(#\d+)?(.*)"
+)
+# What varies between like instructions. Strings match too, so that nothing inside them does.
+_VARYING = re.compile(rf'({LOCAL}|"[^"]*"|(?<= )-?\d[-+\w.]*)')
+
+
+def read_module(text: str, *, source: Source | None = None, first_id: int = 0) -> Module:
+    groups = {name: tuple(_ATTRIBUTE.findall(listed)) for name, listed in _GROUP.findall(text)}
+    types: dict[str, Type] = {}
+    reader = _FunctionReader(types, groups, first_id)
+    settings: dict[str, str] = {}
+    functions, globals, metadata = [], [], []
+    lines = iter(text.split("\n"))
+    for line in lines:
+        if line.startswith(("define ", "declare ")):
+            functions.append(reader.read(line, lines))
+        elif line.startswith("!"):
+            metadata.append(line)
+        elif setting := _SETTING.fullmatch(line):
+            settings[setting[1]] = setting[2]
+        elif line and not line.startswith((";", "attributes #")):
+            globals.append(line)
+            if (named := _TYPE_DEFINITION.fullmatch(line)) and named[2] != "opaque":
+                types[named[1]] = parse_type(named[2])
+    filename = settings.get("source_filename", "")
+    return Module(
+        tuple(functions),
+        triple=settings.get("target triple", ""),
+        data_layout=settings.get("target datalayout", ""),
+        source_filename="" if filename == "<string>" else filename,
+        globals=tuple(globals),
+        types=types,
+        groups=groups,
+        metadata=tuple(metadata),
+        next_id=next(reader.counter),
+        source=source or Source(),
+    )
+
+
+class _Shape:
+    """Instructions whose text differs only in names and numbers: each is scanned once."""
+
+    def __init__(self, parts: list[str], form: Form) -> None:
+        ends = list(itertools.accumulate(map(len, parts)))
+        part_at = {(ends[i - 1], ends[i]): i for i in range(1, len(parts), 2)}
+        # For each operand, the part that is all of it; 0 where it is a longer constant.
+        self.sources = [part_at.get((slot.start, slot.end), 0) for slot in form.slots]
+        fixed = set(part_at.values()) - set(self.sources)
+        self.key = itemgetter(0, *sorted(fixed))
+        self.forms: dict[object, tuple[Form, list[tuple[int, Const]]]] = {}
+
+
+class _FunctionReader:
+    def __init__(
+        self, types: Mapping[str, Type], groups: Mapping[str, tuple[str, ...]], first_id: int
+    ) -> None:
+        self.counter = itertools.count(first_id)
+        self._types, self._groups = types, groups
+        self._shapes: dict[tuple[str, ...], _Shape] = {}
+        self._ids: defaultdict[str, int] = defaultdict(self.counter.__next__)
+
+    def read(self, first_line: str, lines: Iterator[str]) -> Function:
+        self._ids.clear()
+        header = self._header(first_line)
+        if first_line.startswith("declare"):
+            return Function(header)
+        label = f"%{sum(p.name[1:].isdigit() for p in header.parameters)}"
+        blocks: list[Block] = []
+        instructions: list[Instruction] = []
+        pending: list[DebugRecord] = []
+        records = {}
+        for line in _whole_lines(lines):
+            if line.startswith("    #"):
+                template, values = read_debug_record(line.lstrip())
+                pending.append(DebugRecord(template, tuple(self._ids[v.text] for v in values)))
+            elif line[0] == " ":
+                instructions.append(self._instruction(line))
+                if pending:
+                    records[instructions[-1].id], pending = tuple(pending), []
+            elif found := _LABEL.match(line):
+                if instructions:
+                    blocks.append(Block(self._ids[label], label, tuple(instructions)))
+                label, instructions = f"%{found[1]}", []
+        blocks.append(Block(self._ids[label], label, tuple(instructions)))
+        return Function(header, tuple(blocks), records)
+
+    def _instruction(self, line: str) -> Instruction:
+        result = _RESULT.match(line)
+        assert result
+        name, text, metadata = result[1] or "", line[result.end() :], ""
+        if ", !" in text and (attached := _METADATA.search(text)):
+            text, metadata = text[: attached.start()], attached[0]
+        parts = _VARYING.split(text)
+        shape = self._shapes.get(outline := tuple(parts[::2]))
+        known = shape.forms.get(shape.key(parts)) if shape else None
+        if known is None:
+            form = read_form(text, self._types)
+            shape = self._shapes[outline] = shape or _Shape(parts, form)
+            constants = [Const(slot.type, text[slot.start : slot.end]) for slot in form.slots]
+            known = form, list(zip(shape.sources, constants, strict=True))
+            shape.forms[shape.key(parts)] = known
+        form, sources = known
+        ids = self._ids
+        operands: list[Operand] = []
+        for index, constant in sources:
+            word = parts[index]
+            if index and word[0] == "%":
+                operands.append(ids[word])
+            else:
+                operands.append(Const(constant.type, word) if index else constant)
+        id = ids[name] if name else next(self.counter)
+        return Instruction(
+            id, name, form.op, form.type, tuple(operands), form.flags, form.details, metadata
+        )
+
+    def _header(self, line: str) -> Header:
+        tokens = Tokens(line.removesuffix(" {"))
+        defined = tokens.take() == "define"
+        start = tokens.start
+        while not at_type(tokens):
+            tokens.skip_word()
+        prefix = line[start : tokens.start].strip()
+        returns = take_type(tokens)
+        name = tokens.take()[1:].strip('"')
+        tokens.take()
+        parameters: list[Parameter] = []
+        while tokens.peek() not in (")", "..."):
+            type = take_type(tokens)
+            start = tokens.start
+            while tokens.peek() not in (",", ")") and not tokens.peek().startswith("%"):
+                tokens.skip_word()
+            attributes = line[start : tokens.start].strip()
+            local = tokens.take() if defined else f"%{len(parameters)}"
+            parameters.append(Parameter(self._ids[local], local, type, attributes))
+            tokens.accept(",")
+        variadic = tokens.accept("...")
+        tokens.take()
+        rest = _AFTER_PARAMETERS.match(tokens.text, tokens.start)
+        assert rest
+        placement, group, suffix = (part.strip() for part in rest.groups(""))
+        listed = self._groups.get(group, ())
+        return Header(
+            name, returns, tuple(parameters), prefix, variadic, placement, listed, group, suffix
+        )
+
+
+def _whole_lines(lines: Iterator[str]) -> list[str]:
+    """A function's body, with each `switch`, `invoke` and `landingpad` joined into one line."""
+    pieces: list[list[str]] = []
+    for line in lines:
+        if line == "}":
+            break
+        if line.startswith(("    ", "  ]")) and not line.startswith("    #"):
+            pieces[-1].append(line)
+        elif line:
+            pieces.append([line])
+    return ["\n".join(each) for each in pieces]

@@ -1,0 +1,107 @@
+"""Text as people save and paste it: cleaned, held against the limits, its language told."""
+
+import re
+
+from workbench import limits
+from workbench.errors import WorkbenchError, error_at
+from workbench.readers.spellings import STRINGS_AND_COMMENTS
+
+_ODD_SPACES = re.compile(r'"[^"\n]*"|([\u00a0\u2000-\u200a\u202f\u3000\f\v\u200b\u2060\ufeff])')
+_INVISIBLE = "\u200b\u2060\ufeff"
+_IGNORED = re.compile(STRINGS_AND_COMMENTS)
+_BRACKET = re.compile(r"[][<>(){}]")
+_VECTOR = re.compile(r"<\s*(?:vscale\s+x\s+)?(\d{5,})\s+x\s")
+_INSTRUCTION = re.compile(r"^[ \t]*(?:%|store\b|call\b|tail\b|br\b|ret\b)", re.M)
+
+_MLIR = re.compile(
+    r"^[ \t]*(?:(?:builtin\.)?module\s*(?:[{@]|attributes)|\"?(?:func|gpu|llvm)\.(?:func|module)\b"
+    r"|(?:%[\w:.$]+\s*=\s*)?\"?(?:amdgpu|arith|vector|scf|memref|gpu|builtin)\.\w+\"?[ (])",
+    re.M,
+)
+_LLVM = re.compile(r"^[ \t]*(?:define\b|declare\b|target (?:triple|datalayout)|[%@]\S+\s*=)", re.M)
+_C = re.compile(
+    r"^[ \t]*(?:#\s*(?:include|define|pragma)\b|typedef\b|template\s*<|__(?:global|kernel)"
+    r"|(?:\w+[ \t*&]+)+\w+\s*\([^()]*\)\s*\{)",
+    re.M,
+)
+_ASSEMBLY = re.compile(
+    r"^[ \t]*(?:\.(?:text|globl|section|file|p2align|version|visible)\b|[sv]_\w+\s"
+    r"|(?:v?(?:mov|mul|add|fmadd)\w*|f(?:madd|mul|add|mla)\S*|ldr|push\w?)\s+(?:%[xyzre]|[a-z]+\d|[re]\w\w\b)"
+    r"|retq?\s*$)",
+    re.M,
+)
+
+
+def decode(data: bytes, file: str) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise WorkbenchError(
+            f"{file}:{line}: the file is not UTF-8 (byte {data[error.start]:#04x}). "
+            "Save it as UTF-8 and load it again."
+        ) from None
+
+
+def check_size(size: int, file: str) -> None:
+    if size > limits.MAX_SOURCE_BYTES:
+        limit = limits.MAX_SOURCE_BYTES // 2**20
+        raise WorkbenchError(f"{file} has {size / 2**20:.0f} MiB; the limit is {limit} MiB")
+
+
+def clean(text: str, file: str) -> str:
+    """Undo what editors and web pages do to text. Strings stay as they are."""
+    check_size(len(text), file)
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if not text.isascii() or "\f" in text or "\v" in text:
+        text = _ODD_SPACES.sub(
+            lambda m: m[0] if not m[1] else "" if m[1] in _INVISIBLE else " ", text
+        )
+        if broken := re.search(r"[\ud800-\udfff]", text):
+            shown = text.encode(errors="replace").decode()
+            raise error_at(shown, broken.start(), "the text is not UTF-8 here", file)
+    if "\0" in text:
+        cause = (
+            "a NUL character cannot stand in IR. Is the file binary, or UTF-16 instead of UTF-8?"
+        )
+        raise error_at(text.replace("\0", "␀"), text.index("\0"), cause, file)
+    return text
+
+
+def check_limits(text: str, file: str) -> None:
+    """Refuse LLVM IR that is too long, too deep or too wide."""
+    code = _IGNORED.sub(lambda match: " " * len(match[0]), text)
+    if code.count("\n") > limits.MAX_INSTRUCTIONS < len(_INSTRUCTION.findall(code)):
+        raise WorkbenchError(f"{file} has over {limits.MAX_INSTRUCTIONS:,} instructions, the limit")
+    for found in _VECTOR.finditer(code):
+        if float(found[1]) > limits.MAX_VECTOR_LENGTH:
+            cause = f"this vector is too long; the limit is {limits.MAX_VECTOR_LENGTH:,} elements"
+            raise error_at(text, found.start(), cause, file)
+    depth = 0
+    for found in _BRACKET.finditer(code):
+        depth = depth + 1 if found[0] in "[<({" else max(depth - 1, 0)
+        if depth > limits.MAX_NESTING:
+            cause = f"brackets nest too deeply; the limit is {limits.MAX_NESTING} levels"
+            raise error_at(text, found.start(), cause, file)
+
+
+def is_mlir(text: str) -> bool:
+    return any(word in text for word in ("func", "amdgpu.", "module")) and bool(_MLIR.search(text))
+
+
+def wrong_language(text: str) -> str | None:
+    """What to do instead, if the text is plainly no IR."""
+    if _LLVM.search(text):
+        return None
+    sample = text[:20_000]
+    if _C.search(sample):
+        return (
+            "this looks like C or C++, not LLVM IR. Compile it with "
+            "`clang -S -emit-llvm -O1 file.c` and load the .ll file"
+        )
+    if _ASSEMBLY.search(sample):
+        return (
+            "this looks like assembly, not LLVM IR. Ask the compiler for IR instead: "
+            "`clang -S -emit-llvm`, or the LLVM IR pane of Compiler Explorer"
+        )
+    return None

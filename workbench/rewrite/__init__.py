@@ -1,0 +1,1 @@
+"""The rewrite core: the editor, rules, passes and remarks."""

@@ -1,0 +1,49 @@
+"""Putting edited functions back into their module, and replaying a log of rewrites."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from workbench.ir.core import Function, Header, Instruction, Module, Parameter
+from workbench.rewrite.body import Body
+from workbench.rewrite.remarks import Rewrite
+
+
+def assemble(
+    module: Module, edited: Mapping[str, Function], rewrites: Sequence[Rewrite], next_id: int
+) -> Module:
+    """Declares what is newly called, and drops the intrinsics that lost their last call."""
+    functions = [edited.get(function.name, function) for function in module.functions]
+    gained = {inst.details.callee for each in rewrites for inst in each.created}
+    lost = {inst.details.callee for each in rewrites for inst in each.erased}
+    missing = gained - {""} - module.by_name.keys()
+    unused = {name for name in lost if name.startswith(("llvm.", "amdgpu."))}
+    declarations = []
+    for function in functions if missing or unused else ():
+        for inst in function.instructions():
+            if callee := inst.details.callee:
+                unused.discard(callee)
+                if callee in missing:
+                    missing.remove(callee)
+                    declarations.append(_declaration(inst, function))
+    kept = [function for function in functions if function.blocks or function.name not in unused]
+    return replace(module, functions=(*kept, *declarations), next_id=next_id)
+
+
+def replay(module: Module, rewrites: Sequence[Rewrite], next_id: int) -> Module:
+    """The snapshot after the first few rewrites of a pass that started from `module`."""
+    bodies: dict[str, Body] = {}
+    for rewrite in rewrites:
+        name = rewrite.remark.function
+        if name not in bodies:
+            bodies[name] = Body(module.by_name[name], module)
+        for method, *arguments in rewrite.edits:
+            getattr(bodies[name], method)(*arguments)
+    edited = {name: body.snapshot() for name, body in bodies.items()}
+    return assemble(module, edited, rewrites, next_id)
+
+
+def _declaration(call: Instruction, caller: Function) -> Function:
+    values = caller.values()
+    types = [values[each].type if isinstance(each, int) else each.type for each in call.operands]
+    parameters = tuple(Parameter(-1, "", type) for type in types)
+    return Function(Header(call.details.callee, call.type, parameters))

@@ -1,0 +1,148 @@
+"""A function opened for change: linked blocks with use lists, and the few edits that exist."""
+
+from workbench.ir.constants import Const, poison
+from workbench.ir.core import Block, DebugRecord, Function, Header, Instruction, Module, Operand
+from workbench.ir.types import VOID
+from workbench.rewrite.nodes import BlockNode, Node
+
+
+class Body:
+    """Edits take ids, so that a logged call can be made again on a fresh `Body`."""
+
+    def __init__(self, function: Function, module: Module) -> None:
+        self.module, self.header = module, function.header
+        self.nodes: dict[Operand, Node] = {}
+        self.blocks: list[BlockNode] = []
+        self.last_visited: Node | None = None  # where a pass was, should it raise
+        self._records = dict(function.debug_records)
+        self._stands_for: dict[Operand, Operand] = {}
+        self.set_header(function.header)
+        for each in function.blocks:
+            block = self.nodes[each.id] = BlockNode(self, each.id, each.name)
+            self.blocks.append(block)
+            for inst in each.instructions:
+                self._link(self._make(inst), block, None)
+        for inst in function.instructions():
+            self._add_uses(self.nodes[inst.id], inst)
+
+    def node(self, ref: Operand) -> Node:
+        found = self.nodes.get(ref)
+        if found is None:
+            assert isinstance(ref, Const)
+            found = self.nodes[ref] = Node(self, ref, "constant", ref.type, ref.text)
+        return found
+
+    def set_header(self, header: Header) -> None:
+        self.header = header
+        for id, name, type, _ in header.parameters:
+            node = self.nodes.setdefault(id, Node(self, id, "argument", type, name))
+            node.name, node.type = name, type
+
+    def insert(self, inst: Instruction, block: int, before: int | None) -> None:
+        node = self._make(inst)
+        self._link(node, self._block(block), None if before is None else self.nodes[before])
+        self._add_uses(node, inst)
+
+    def update(self, inst: Instruction) -> None:
+        node = self.nodes[inst.id]
+        self._drop_uses(node)
+        node.instruction, node.name, node.op, node.type = inst, inst.name, inst.op, inst.type
+        self._add_uses(node, inst)
+
+    def replace_uses(self, old: int, new: Operand) -> None:
+        """In every user but `new` itself."""
+        node, by = self.nodes[old], self.node(new)
+        for use in [use for use in node._uses if use[0] is not by]:
+            user, slot = use
+            assert user.instruction
+            id, name, op, type, operands, flags, details, metadata = user.instruction
+            operands = (*operands[:slot], new, *operands[slot + 1 :])
+            user.instruction = Instruction(id, name, op, type, operands, flags, details, metadata)
+            del node._uses[use]
+            by._uses[use] = None
+        if self._records:
+            self._stands_for[old] = new
+
+    def remove(self, id: int) -> None:
+        node = self.nodes[id]
+        if id in self._records:
+            records = self._records.pop(id)
+            if heir := node.next or node.previous:
+                self._records[heir.id] = records + self._records.get(heir.id, ())
+        self._drop_uses(node)
+        self._unlink(node)
+
+    def add_block(self, id: int, name: str, after: int) -> None:
+        block = self.nodes[id] = BlockNode(self, id, name)
+        self.blocks.insert(self.blocks.index(self._block(after)) + 1, block)
+
+    def move_tail(self, first: int, block: int) -> None:
+        """Move an instruction, and all after it in its block, to the end of another block."""
+        node: Node | None = self.nodes[first]
+        while node:
+            following = node.next
+            self._unlink(node)
+            self._link(node, self._block(block), None)
+            node = following
+
+    def snapshot(self) -> Function:
+        blocks = tuple(
+            Block(block.ref, block.name, tuple([node.instruction for node in block.nodes()]))  # type: ignore[arg-type,misc]
+            for block in self.blocks
+        )
+        records = {
+            id: tuple(DebugRecord(r.template, tuple(map(self._survivor, r.operands))) for r in each)
+            for id, each in self._records.items()
+        }
+        return Function(self.header, blocks, records)
+
+    def _survivor(self, ref: Operand) -> Operand:
+        while isinstance(ref, int) and self.nodes[ref].instruction and not self.nodes[ref].block:
+            ref = self._stands_for.get(ref, poison(VOID))
+        return ref
+
+    def _block(self, id: int) -> BlockNode:
+        block = self.nodes[id]
+        assert isinstance(block, BlockNode)
+        return block
+
+    def _make(self, inst: Instruction) -> Node:
+        node = self.nodes[inst.id] = Node(self, inst.id, inst.op, inst.type, inst.name)
+        node.instruction = inst
+        return node
+
+    def _add_uses(self, node: Node, inst: Instruction) -> None:
+        nodes = self.nodes
+        for slot, ref in enumerate(inst.operands):
+            (nodes.get(ref) or self.node(ref))._uses[node, slot] = None
+
+    def _drop_uses(self, node: Node) -> None:
+        assert node.instruction
+        for slot, ref in enumerate(node.instruction.operands):
+            del self.nodes[ref]._uses[node, slot]
+
+    @staticmethod
+    def _link(node: Node, block: BlockNode, before: Node | None) -> None:
+        previous = before.previous if before else block.last
+        node.block, node.previous, node.next = block, previous, before
+        if previous:
+            previous.next = node
+        else:
+            block.first = node
+        if before:
+            before.previous = node
+        else:
+            block.last = node
+
+    @staticmethod
+    def _unlink(node: Node) -> None:
+        assert node.block
+        if node.previous:
+            node.previous.next = node.next
+        else:
+            node.block.first = node.next
+        if node.next:
+            node.next.previous = node.previous
+        else:
+            node.block.last = node.previous
+        node.block = node.previous = node.next = None

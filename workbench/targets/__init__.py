@@ -1,0 +1,1 @@
+"""Chips and their matrix instructions, as data."""

@@ -1,0 +1,100 @@
+"""Which chip a module is for: the user's choice, else what the IR names, else the default."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from workbench.ir.attributes import attribute
+from workbench.ir.core import Module
+from workbench.targets.chips import CHIPS, DEFAULT, Target, find_chip, get_target
+
+_FAMILIES = {"x86": "x86", "amd64": "x86", "i386": "x86", "i486": "x86", "i586": "x86"}
+_FAMILIES |= {"i686": "x86", "aarch64": "aarch64", "arm64": "aarch64", "riscv": "riscv"}
+_FAMILIES |= {"nvptx": "nvptx", "amdgcn": "amdgpu"}
+
+# For IR that names a family and no chip.
+_USUAL = {"x86": "haswell", "aarch64": "neoverse-v1", "riscv": "riscv64", "nvptx": "sm_80"}
+_USUAL |= {"amdgpu": "gfx942"}
+
+# For a chip outside the table: the first row whose mark starts its name or is among its features.
+_NEAREST = {
+    "x86": {
+        "sapphirerapids": "+avx512fp16 graniterapids emeraldrapids diamondrapids",
+        "skylake-avx512": "+avx512f x86-64-v4 znver4 znver5 cascadelake cooperlake icelake "
+        "tigerlake rocketlake cannonlake skx",
+        "haswell": "+fma x86-64-v3 znver bdver broadwell skylake core-avx2 alderlake raptorlake "
+        "meteorlake arrowlake lunarlake pantherlake sierraforest",
+        "x86-64": "",
+    },
+    "aarch64": {"apple-m1": "apple", "neoverse-v1": ""},
+    "riscv": {"riscv64": ""},
+    "nvptx": {"sm_90": "sm_9 sm_10 sm_11 sm_12", "sm_80": ""},
+    "amdgpu": {
+        "gfx1200": "gfx12",
+        "gfx1100": "gfx11",
+        "gfx1030": "gfx10",
+        "gfx942": "gfx94 gfx9-4",
+        "gfx900": "gfx9",
+        "gfx803": "gfx8 tonga carrizo iceland polaris stoney",
+        "tahiti": "hawaii gfx701 gfx702",
+        "verde": "",
+    },
+}
+
+
+class Choice(NamedTuple):
+    target: Target
+    note: str = ""  # says which row stands in for a chip outside the table
+
+
+def family_of(triple: str) -> str | None:
+    return next((family for start, family in _FAMILIES.items() if triple.startswith(start)), None)
+
+
+def choose_target(module: Module, chosen: str | Target | None = None) -> Choice:
+    if (chosen := module.target if chosen is None else chosen) is not None:
+        return Choice(get_target(chosen))
+    named = [
+        (attribute(f, "target-cpu"), attribute(f, "target-features")) for f in module.definitions
+    ]
+    cpu, features = next(((c or "", f or "") for c, f in named if c or f), ("", ""))
+    row, family = find_chip(cpu), family_of(module.triple)
+    if not module.triple:
+        on_gpu = cpu.startswith("gfx") or _uses_amdgpu(module)
+        family = row.family if row else "amdgpu" if on_gpu else DEFAULT.family
+    if family is None:
+        stand_in = replace(CHIPS["x86-64"], triple=module.triple, cpu=cpu, family="other")
+        return Choice(stand_in, _note(cpu or module.triple, stand_in))
+    if not cpu and (family != "x86" or not features):
+        row = CHIPS[_USUAL[family]]
+        cpu = row.cpu
+    enabled = features.split(",")
+    # Features can add to a baseline x86 chip, as -mfma does.
+    if row is None or row.family != family or row.chip == "x86-64":
+        row = _nearest(family, cpu, enabled)
+    if "+wavefrontsize64" in enabled and 64 in row.wave_sizes:
+        row = row.with_wave(64)
+    if find_chip(cpu) == CHIPS[row.chip] or cpu == row.cpu:
+        return Choice(row)
+    stand_in = replace(row, cpu=cpu, features=features, triple=module.triple or row.triple)
+    return Choice(stand_in, _note(f"{cpu} with added features" if find_chip(cpu) else cpu, row))
+
+
+def _uses_amdgpu(module: Module) -> bool:
+    return any(
+        f.is_kernel or f.name.startswith(("llvm.amdgcn.", "amdgpu.")) for f in module.functions
+    )
+
+
+def _nearest(family: str, cpu: str, features: list[str]) -> Target:
+    return next(
+        CHIPS[chip]
+        for chip, marks in _NEAREST[family].items()
+        if not marks or any(cpu.startswith(mark) or mark in features for mark in marks.split())
+    )
+
+
+def _note(named: str, row: Target) -> str:
+    return (
+        f"the IR names {named or 'its own features'}, which is not in the table of targets: the "
+        f"passes used the row for {row.chip}, and the assembly is for what the IR names"
+    )

@@ -1,0 +1,1 @@
+"""Views: one model for each result, drawn as HTML, rich and plain text."""

@@ -1,0 +1,170 @@
+"""The blocks that views are made of. Each draws itself three ways, and text always stays text."""
+
+import base64
+import re
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+from html import escape
+from typing import Protocol
+
+import rich.console
+import rich.padding
+import rich.table
+import rich.text
+
+from workbench.views.style import MONO, RICH_STYLES, RULE, TINTS, Tone
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+class Block(Protocol):
+    def html(self) -> str: ...
+    def rich(self) -> rich.console.RenderableType: ...
+    def text(self) -> str: ...
+
+
+def rich_text(text: str, style: str = "") -> rich.text.Text:
+    """Never read as markup, and with no terminal escapes."""
+    return rich.text.Text(_CONTROL.sub("?", text), style=style)
+
+
+class Document:
+    """Blocks, one under another. It is a block itself."""
+
+    def __init__(self, *blocks: Block | None) -> None:
+        self.blocks = [block for block in blocks if block is not None]
+
+    def html(self) -> str:
+        # The classes keep MathJax from reading a `$` in a name as the start of a formula.
+        inner = "".join(block.html() for block in self.blocks)
+        return f'<div class="wb-view tex2jax_ignore mathjax_ignore">{inner}</div>'
+
+    def rich(self) -> rich.console.RenderableType:
+        return rich.console.Group(*(block.rich() for block in self.blocks))
+
+    def text(self) -> str:
+        return "\n".join(filter(None, (block.text() for block in self.blocks)))
+
+
+@dataclass(frozen=True)
+class Heading:
+    content: str
+
+    def html(self) -> str:
+        return f'<div style="font-weight:600;margin:8px 0 4px">{escape(self.content)}</div>'
+
+    def rich(self) -> rich.console.RenderableType:
+        return rich_text(self.content, "bold")
+
+    def text(self) -> str:
+        return self.content
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    content: str
+    tone: Tone = "plain"
+
+    def html(self) -> str:
+        box = "" if self.tone == "plain" else f";padding:3px 8px;background:{TINTS[self.tone]}"
+        return f'<div style="margin:3px 0;white-space:pre-wrap{box}">{escape(self.content)}</div>'
+
+    def rich(self) -> rich.console.RenderableType:
+        return rich_text(self.content, RICH_STYLES[self.tone])
+
+    def text(self) -> str:
+        return self.content
+
+
+@dataclass(frozen=True)
+class Cell:
+    content: str
+    tone: Tone = "plain"
+    code: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    """A cell is a `Cell`, or anything else as its `str`. An empty header draws no header row."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+
+    def html(self) -> str:
+        shared = (
+            f"text-align:left;vertical-align:top;padding:2px 8px;border-bottom:1px solid {RULE}"
+        )
+        head = "".join(f'<th style="{shared}">{escape(title)}</th>' for title in self.header)
+        body = "".join(
+            '<tr style="background:transparent">'
+            + "".join(
+                f'<td style="{shared};background:{TINTS[cell.tone]};white-space:pre-wrap'
+                f'{";" + MONO if cell.code else ""}">{escape(cell.content)}</td>'
+                for cell in row
+            )
+            + "</tr>"
+            for row in self._cells()
+        )
+        style = "border-collapse:collapse;table-layout:auto;margin:4px 0;font-size:13px"
+        head = head and f"<thead><tr>{head}</tr></thead>"
+        return f'<table style="{style}">{head}<tbody>{body}</tbody></table>'
+
+    def rich(self) -> rich.console.RenderableType:
+        table = rich.table.Table(box=None, show_header=bool(self.header), pad_edge=False)
+        for title in self.header:
+            table.add_column(rich_text(title), overflow="fold")
+        for row in self._cells():
+            table.add_row(*(rich_text(cell.content, RICH_STYLES[cell.tone]) for cell in row))
+        return table
+
+    def text(self) -> str:
+        rows = [list(self.header)] if self.header else []
+        rows += [[cell.content for cell in row] for row in self._cells()]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+    def _cells(self) -> list[list[Cell]]:
+        return [[c if isinstance(c, Cell) else Cell(str(c)) for c in row] for row in self.rows]
+
+
+@dataclass(frozen=True)
+class Folded:
+    """In a notebook the content opens on a click; elsewhere it is always shown."""
+
+    summary: str
+    content: Block
+    open: bool = False
+
+    def html(self) -> str:
+        summary = f'<summary style="cursor:pointer;margin:4px 0">{escape(self.summary)}</summary>'
+        return f"<details{' open' * self.open}>{summary}{self.content.html()}</details>"
+
+    def rich(self) -> rich.console.RenderableType:
+        content = rich.padding.Padding(self.content.rich(), (0, 0, 0, 2), expand=False)
+        return rich.console.Group(rich_text(self.summary, "bold"), content)
+
+    def text(self) -> str:
+        return f"{self.summary}\n{textwrap.indent(self.content.text(), '  ')}".rstrip()
+
+
+@dataclass(frozen=True)
+class Picture:
+    """An SVG as an image, which survives in an untrusted notebook, and the same content as text.
+
+    An image cannot follow the theme, so give its text a background of its own.
+    """
+
+    svg: str
+    as_text: str
+
+    def html(self) -> str:
+        data = base64.b64encode(self.svg.encode()).decode()
+        source, label = f"data:image/svg+xml;base64,{data}", escape(self.as_text[:200])
+        return f'<div><img style="max-width:100%" alt="{label}" src="{source}"></div>'
+
+    def rich(self) -> rich.console.RenderableType:
+        return rich_text(self.as_text)
+
+    def text(self) -> str:
+        return self.as_text
