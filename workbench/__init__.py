@@ -14,23 +14,44 @@ from workbench.rewrite.patterns import Op
 from workbench.rewrite.remarks import require
 from workbench.rewrite.rules import rule
 
+if TYPE_CHECKING:
+    from workbench.pipeline.dump import load_dump
+    from workbench.pipeline.expression import kernel
+    from workbench.pipeline.matrix_cores import catalogue, lane_map
+    from workbench.pipeline.simulation import simulate
+    from workbench.pipeline.verdicts import check
+
 __all__ = [
     "Editor",
     "Node",
     "Op",
     "Pass",
     "WorkbenchError",
+    "catalogue",
+    "check",
     "example",
     "function_pass",
+    "kernel",
+    "lane_map",
     "load",
+    "load_dump",
     "new",
     "require",
     "rule",
     "run",
+    "simulate",
 ]
 
 # Names whose modules bring numpy or the widget libraries with them, loaded on first use.
-_LAZY: dict[str, str] = {}
+_LAZY = {
+    "kernel": "pipeline.expression",
+    "simulate": "pipeline.simulation",
+    "check": "pipeline.verdicts",
+    "load_dump": "pipeline.dump",
+    "catalogue": "pipeline.matrix_cores",
+    "lane_map": "pipeline.matrix_cores",
+    "load_ipython_extension": "magics",
+}
 
 if not TYPE_CHECKING:
 

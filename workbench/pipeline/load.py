@@ -17,13 +17,18 @@ from workbench.readers.llvm import read_module
 _BITCODE_MAGIC = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 # No IR fits on one line without one of these.
 _NO_PATH = re.compile(r"[\n{}=\0]|^\s*(;|declare\s|ret\s|store\s|call\s|$)")
+_LAYOUTS = ("column-major", "row-major")
 _EXAMPLE_SUFFIXES = (".ll", ".mlir")
 
 
 def load(source: object, *, layout: str = "column-major") -> Module:
     """Read LLVM IR, bitcode or MLIR, from text, bytes or a path."""
-    if layout != "column-major":
-        raise unknown_name("layout", layout, ["column-major"])
+    if layout not in _LAYOUTS:
+        raise unknown_name("layout", layout, _LAYOUTS)
+    if layout == "row-major":
+        from workbench.passes.matrix.row_major import restate_row_major
+
+        return restate_row_major(load(source))
     if isinstance(source, Module):
         return source
     if isinstance(source, os.PathLike) or (isinstance(source, str) and not _NO_PATH.search(source)):
@@ -67,6 +72,10 @@ def load_bytes(data: bytes, file: str) -> Module:
 
 def load_text(text: str, file: str) -> Module:
     text = texts.clean(text, file)
+    if texts.is_mlir(text):
+        from workbench.pipeline.load_mlir import load_mlir
+
+        return load_mlir(text, file)
     try:
         module = load_llvm(text, Source(file, text))
     except WorkbenchError:

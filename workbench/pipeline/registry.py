@@ -6,16 +6,23 @@ import re
 from collections.abc import Iterable
 
 from workbench.errors import WorkbenchError, unknown_name
-from workbench.ir.core import Module
 from workbench.llvm import passes as llvm_passes
 from workbench.rewrite.passes import Pass, Setting
 from workbench.rewrite.rules import Rule
-from workbench.targets.chips import Target
 
 PassLike = str | Pass | Rule
 
 # Name -> "module:attribute" under workbench.passes, imported on first use.
 OWN_PASSES = {
+    "fma": "fma.fusion:fma",
+    "swap-broadcast-cast": "fma.broadcast:swap_broadcast_cast",
+    "matrix-fold": "matrix.fold:matrix_fold",
+    "matrix-lower": "matrix.lower:matrix_lower",
+    "faulty-transpose-fold": "matrix.faulty:faulty_transpose_fold",
+    "as-kernel": "mfma.as_kernel:as_kernel",
+    "matrix-to-mfma": "mfma.from_matrix:matrix_to_mfma",
+    "select-mfma": "mfma.select:select_mfma",
+    "lower-buffers": "mfma.buffers:lower_buffers",
     "dce": "cleanup:dce",
     "cse": "cleanup:cse",
 }
@@ -26,21 +33,6 @@ _COMMA_OUTSIDE_OPTIONS = re.compile(r",(?![^<>]*>)")
 
 def pass_names() -> list[str]:
     return [*OWN_PASSES, *llvm_passes.NAMES]
-
-
-def default_pipeline(module: Module, target: Target) -> list[str]:
-    ops = {op for function in module.definitions for op in function.ops}
-    matrices = any(op.startswith("llvm.matrix.") for op in ops)
-    mlir = {op for op in ops if op.startswith("amdgpu.")}
-    matrix_cores = {op for op in mlir if "mfma" in op or "wmma" in op}
-    wanted = {
-        "matrix-fold": matrices,
-        "matrix-lower": matrices,
-        "select-mfma": bool(matrix_cores),
-        "lower-buffers": bool(mlir - matrix_cores),
-        "fma": True,
-    }
-    return [name for name, needed in wanted.items() if needed and name in OWN_PASSES]
 
 
 def resolve_passes(passes: PassLike | Iterable[PassLike]) -> tuple[Pass, ...]:

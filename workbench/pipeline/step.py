@@ -3,6 +3,7 @@
 import functools
 from collections import Counter
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from workbench.display import Displayable
 from workbench.errors import BackendError
@@ -14,6 +15,9 @@ from workbench.rewrite.passes import Outcome
 from workbench.rewrite.remarks import Remark
 from workbench.targets.chips import Target
 
+if TYPE_CHECKING:
+    from workbench.checker.verdict import Verdict
+
 
 class Remarks(Displayable, list[Remark]):
     _view = "remarks:remarks_view"
@@ -24,9 +28,11 @@ class Step(Displayable):
 
     _view = "trace:step_view"
 
-    def __init__(self, name: str, before: Module, outcome: Outcome, target: Target) -> None:
+    def __init__(
+        self, name: str, before: Module, outcome: Outcome, target: Target, *, check: bool = True
+    ) -> None:
         self.name, self.before, self.after, self.target = name, before, outcome.module, target
-        self.rewrites = outcome.rewrites
+        self.rewrites, self.check = outcome.rewrites, check
         self._remarks: Sequence[Remark] = outcome.remarks
 
     @property
@@ -36,6 +42,13 @@ class Step(Displayable):
     @property
     def changed(self) -> bool:
         return self.after is not self.before
+
+    @property
+    def verdict(self) -> "Verdict":
+        """Whether the numbers moved."""
+        from workbench.pipeline.verdicts import verdict_of
+
+        return verdict_of(self)
 
     def snapshot(self, rewrites: int) -> Module:
         """The module after that many of this step's rewrites."""

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from workbench.display import Displayable
 from workbench.errors import WorkbenchError, unknown_name
@@ -13,13 +13,18 @@ from workbench.llvm.backend import compile_module
 from workbench.llvm.parse import complaint_about
 from workbench.llvm.passes import LlvmPass
 from workbench.passes import settings as settings_pass
+from workbench.pipeline.defaults import default_pipeline
 from workbench.pipeline.load import load
-from workbench.pipeline.registry import PassLike, default_pipeline, resolve_passes
+from workbench.pipeline.registry import PassLike, resolve_passes
 from workbench.pipeline.step import Remarks, Step
-from workbench.rewrite.passes import Pass
+from workbench.rewrite.passes import Outcome, Pass
 from workbench.rewrite.remarks import Remark
 from workbench.targets.chips import Target
 from workbench.targets.resolve import choose_target
+
+if TYPE_CHECKING:
+    from workbench.pipeline.blame import Blame
+    from workbench.pipeline.why_not import WhyNot
 
 _CACHED_STEPS = 128
 
@@ -71,6 +76,36 @@ class Trace(Displayable):
         """Real assembly for the target. Raises, with the cause, if the IR cannot be compiled."""
         return compile_module(self.module, self.target)
 
+    def why_not(self) -> "WhyNot":
+        """For each multiply and add left apart: the failed condition, and what would lift it."""
+        from workbench.pipeline.why_not import why_not
+
+        return why_not(self)
+
+    def blame(self, instruction: str | int) -> "Blame":
+        """Where a mnemonic, an assembly line or a line number of `asm` came from."""
+        from workbench.pipeline.blame import blame
+
+        return blame(self, instruction)
+
+    def first_step_with(self, pattern: str) -> Step | None:
+        """The step after which a regular expression first matches the IR."""
+        from workbench.pipeline.queries import first_step_with
+
+        return first_step_with(self, pattern)
+
+    def first_numeric_change(self) -> Step | None:
+        """The first step that changes a number."""
+        from workbench.pipeline.queries import first_numeric_change
+
+        return first_numeric_change(self)
+
+    def as_test(self) -> str:
+        """The trace as a file test: the source, the settings, and what is expected of them."""
+        from workbench.pipeline.export_test import as_test
+
+        return as_test(self)
+
     def but(self, **changes: Any) -> "Trace":
         """Run again from the source, with some of `run`'s arguments changed."""
         given = {each.name: getattr(self.settings, each.name) for each in fields(Settings)}
@@ -91,6 +126,8 @@ def run(
 ) -> Trace:
     """Run passes on a module, or on anything that `load` takes. No list means the default one."""
     source = load(module)
+    denormals = source.source.denormals if denormals is None else denormals
+    contract = source.source.contract if contract is None else contract
     listed = None if passes is None else resolve_passes(passes)
     chip, stand_in = choose_target(source, target)
     notes = [Remark("note", code, text, "load") for code, text in source.source.notes]
@@ -101,30 +138,27 @@ def run(
         if not isinstance(value, str | None):
             raise WorkbenchError(f"{name} wants a name or None, not {value!r}")
     if denormals is not None or contract is not None:
-        steps.append(_settings_step(current, chip, denormals, contract))
+        outcome = _apply_settings(current, chip, denormals, contract)
+        steps.append(Step(settings_pass.NAME, current, outcome, chip, check=check))
     for each in resolve_passes(default_pipeline(source, chip)) if listed is None else listed:
-        steps.append(run_pass(steps[-1].after if steps else current, each, chip))
+        current = steps[-1].after if steps else current
+        steps.append(Step(repr(each), current, run_pass(current, each, chip), chip, check=check))
     settings = Settings(listed, target, denormals, contract, backend_fusion, check)
     return Trace(source, settings, chip, steps, notes)
 
 
 @functools.lru_cache(maxsize=_CACHED_STEPS)
-def run_pass(module: Module, chosen: Pass, target: Target) -> Step:
+def run_pass(module: Module, chosen: Pass, target: Target) -> Outcome:
     outcome = chosen.run(module, target)
     # LLVM has verified what its own passes give.
     if outcome.module is not module and not isinstance(chosen, LlvmPass):
         if complaint := complaint_about(outcome.module):
             rules = ", ".join(dict.fromkeys(each.remark.rule for each in outcome.rewrites))
             raise WorkbenchError(f"pass {chosen} left invalid IR (fired: {rules}): {complaint}")
-    return Step(repr(chosen), module, outcome, target)
+    return outcome
 
 
-@functools.lru_cache(maxsize=_CACHED_STEPS)
-def _settings_step(
-    module: Module, target: Target, denormals: str | None, contract: str | None
-) -> Step:
-    outcome = settings_pass.apply_settings(module, target, denormals, contract)
-    return Step(settings_pass.NAME, module, outcome, target)
+_apply_settings = functools.lru_cache(maxsize=_CACHED_STEPS)(settings_pass.apply_settings)
 
 
 @functools.lru_cache(maxsize=_CACHED_STEPS)

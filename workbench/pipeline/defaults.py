@@ -1,0 +1,22 @@
+"""The passes that run when the user names none."""
+
+from workbench.ir.core import Module
+from workbench.targets.chips import Target
+
+
+def default_pipeline(module: Module, target: Target) -> list[str]:
+    ops = {op for function in module.definitions for op in function.ops}
+    matrices = any(op.startswith("llvm.matrix.") for op in ops)
+    in_kernel = any(f.is_kernel and "llvm.matrix.multiply" in f.ops for f in module.definitions)
+    to_matrix_cores = in_kernel and target.family == "amdgpu"
+    mlir = {op for op in ops if op.startswith("amdgpu.")}
+    unselected = {op for op in mlir if "mfma" in op or "wmma" in op}
+    wanted = {
+        "matrix-fold": matrices,
+        "matrix-to-mfma": to_matrix_cores,
+        "matrix-lower": matrices,
+        "select-mfma": bool(unselected) or to_matrix_cores,
+        "lower-buffers": bool(mlir - unselected),
+        "fma": True,
+    }
+    return [name for name, needed in wanted.items() if needed]
