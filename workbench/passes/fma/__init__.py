@@ -1,0 +1,1 @@
+"""Multiply-add fusion."""
