@@ -1,0 +1,200 @@
+"""One line on each opcode, flag and intrinsic, for those who have never read IR."""
+
+import functools
+import re
+
+from workbench.ir.opcodes import op_of_callee
+from workbench.views.mnemonics import explain_mnemonic, explain_tile
+
+_OPCODES = {
+    "fmul": "Multiplies two floats and rounds the product.",
+    "fadd": "Adds two floats and rounds the sum.",
+    "fsub": "Subtracts the second float from the first and rounds the difference.",
+    "fneg": "Flips the sign bit of a float; nothing is rounded.",
+    "fdiv": "Divides the first float by the second and rounds the quotient.",
+    "frem": "The remainder of a float division, with the sign of the first operand, as C's fmod.",
+    "add": "Adds two integers; a sum that does not fit wraps around.",
+    "sub": "Subtracts the second integer from the first; a result that does not fit wraps around.",
+    "mul": "Multiplies two integers and keeps the low bits of the product.",
+    "and": "Sets each bit that is set in both operands.",
+    "or": "Sets each bit that is set in either operand.",
+    "xor": "Sets each bit in which the two operands differ.",
+    "udiv": "Divides unsigned integers, rounding down; dividing by zero is undefined.",
+    "sdiv": "Divides signed integers, rounding towards zero; dividing by zero is undefined.",
+    "urem": "The remainder of an unsigned division.",
+    "srem": "The remainder of a signed division, with the sign of the first operand.",
+    "shl": "Shifts bits to the left, filling with zeros.",
+    "lshr": "Shifts bits to the right, filling with zeros.",
+    "ashr": "Shifts bits to the right, filling with copies of the sign bit.",
+    "fpext": "Converts a float to a wider float type, which holds it exactly.",
+    "fptrunc": "Rounds a float to a narrower float type.",
+    "fptoui": "Converts a float to an unsigned integer, dropping the fraction.",
+    "fptosi": "Converts a float to a signed integer, dropping the fraction.",
+    "uitofp": "Converts an unsigned integer to the nearest float.",
+    "sitofp": "Converts a signed integer to the nearest float.",
+    "trunc": "Narrows an integer by dropping its high bits.",
+    "zext": "Widens an integer by putting zeros in front.",
+    "sext": "Widens an integer by repeating its sign bit.",
+    "ptrtoint": "The bits of a pointer, as an integer.",
+    "ptrtoaddr": "The address in a pointer, as an integer that gives no right to its memory.",
+    "inttoptr": "Makes a pointer of an integer.",
+    "bitcast": "Reads the same bits as another type of the same size.",
+    "addrspacecast": "Converts a pointer to another address space, such as a GPU's shared memory.",
+    "icmp": "Compares integers or pointers and gives true or false.",
+    "fcmp": "Compares floats; with a NaN, conditions such as olt are false and ult true.",
+    "select": "Gives the second operand if the first is true, else the third, without a branch.",
+    "freeze": "Turns poison or undef into some fixed value, and leaves any other value alone.",
+    "extractelement": "Takes one lane out of a vector.",
+    "insertelement": "Gives a copy of a vector with one lane replaced.",
+    "shufflevector": "Builds a vector from lanes of two others, picked by a constant list.",
+    "extractvalue": "Takes one field out of a struct or an array.",
+    "insertvalue": "Gives a copy of a struct or an array with one field replaced.",
+    "getelementptr": "Computes the address of an element or a field; it reads no memory.",
+    "alloca": "Reserves stack memory until the function returns, and gives its address.",
+    "load": "Reads a value from memory.",
+    "store": "Writes the first operand to the address in the second.",
+    "phi": "Takes the value listed for the block from which control has just come.",
+    "br": "Jumps to a block; with a condition, to the first if it is true, else to the second.",
+    "ret": "Returns from the function, with a value if it has one.",
+    "switch": "Jumps to the block listed for an integer's value, or else to the default block.",
+    "unreachable": "Promises that control never gets here.",
+    "call": "Calls a function; names that start with llvm. are operations built into LLVM.",
+    "invoke": "Calls a function, and goes on in a second block if that throws an exception.",
+    "landingpad": "Receives the exception that an invoke threw.",
+    "resume": "Passes an exception on to the caller.",
+    "atomicrmw": "Reads, changes and writes memory as one step, and gives the old value.",
+    "cmpxchg": "As one step, writes to memory only if it still holds the expected value.",
+    "fence": "Orders this thread's memory accesses as other threads see them.",
+}
+
+_FLAGS = {
+    "fast": "All seven fast-math flags: reassoc, nnan, ninf, nsz, arcp, contract and afn.",
+    "reassoc": "Allows regrouping as if floats were exact: (a + b) + c may become a + (b + c).",
+    "nnan": "Promises that no operand or result is NaN; if one is, the result is poison.",
+    "ninf": "Promises that no operand or result is infinite; if one is, the result is poison.",
+    "nsz": "Says that the sign of a zero does not matter.",
+    "arcp": "Allows a / b to become a * (1 / b), which rounds twice.",
+    "contract": "Allows fusing with a neighbour, so that a * b + c rounds once instead of twice.",
+    "afn": "Allows an approximation in place of a function such as sqrt or sin.",
+    "inbounds": "Promises that the address stays within its object; if not, it is poison.",
+    "nusw": "Promises that adding the signed offset does not wrap the address around.",
+    "nuw": "Promises no unsigned overflow; if there is one, the result is poison.",
+    "nsw": "Promises no signed overflow; if there is one, the result is poison.",
+    "exact": "Promises that the division or shift drops no set bits; else the result is poison.",
+    "disjoint": "Promises that no bit is set in both operands, so that the or is also an add.",
+    "nneg": "Promises that the operand is not negative; if it is, the result is poison.",
+    "samesign": "Promises that both operands have the same sign; if not, the result is poison.",
+    "volatile": "This access must happen as written: it may not be removed, merged or repeated.",
+    "tail": "Says that the callee uses none of this function's stack slots.",
+    "poison": "The result of a broken promise; most operations on it give poison too.",
+    "undef": "Any bits at all, and possibly others at each use.",
+    "splat": "A vector with the same value in every lane.",
+    "zeroinitializer": "A vector, array or struct of zeros.",
+    "noalias": "Promises that what is written through this pointer is reached through no other.",
+    "noundef": "Promises that the value is neither undef nor poison.",
+    "convergent": "Threads run this together, so it may not move into or out of a branch.",
+}
+
+_INTRINSICS = {
+    "fma": "a * b + c with one rounding: the product is kept exact.",
+    "fmuladd": "a * b + c, with one rounding or two, as the back end finds faster.",
+    "amdgcn.fmad.ftz": "AMD's unfused a * b + c: it rounds twice and flushes denormals to zero.",
+    "fabs": "Clears the sign bit of a float.",
+    "sqrt": "The square root, correctly rounded.",
+    "floor": "Rounds a float down to a whole number.",
+    "ceil": "Rounds a float up to a whole number.",
+    "trunc": "Rounds a float towards zero to a whole number.",
+    "rint": "Rounds a float to the nearest whole number, ties to even; it may signal inexact.",
+    "nearbyint": "Rounds a float to the nearest whole number, ties to even, and signals nothing.",
+    "round": "Rounds a float to the nearest whole number, ties away from zero.",
+    "roundeven": "Rounds a float to the nearest whole number, ties to even, in any rounding mode.",
+    "canonicalize": "Like multiplying by 1: quiets a NaN, and flushes a denormal if the mode does.",
+    "exp": "e to the power of the operand.",
+    "exp2": "2 to the power of the operand.",
+    "exp10": "10 to the power of the operand.",
+    "log": "The natural logarithm.",
+    "log2": "The logarithm to base 2.",
+    "log10": "The logarithm to base 10.",
+    "sin": "The sine of an angle in radians.",
+    "cos": "The cosine of an angle in radians.",
+    "tan": "The tangent of an angle in radians.",
+    "tanh": "The hyperbolic tangent.",
+    "pow": "The first float to the power of the second.",
+    "copysign": "The magnitude of the first float with the sign of the second.",
+    "minnum": "The smaller of two floats; if one is a quiet NaN, the other.",
+    "maxnum": "The larger of two floats; if one is a quiet NaN, the other.",
+    "minimum": "The smaller of two floats, with -0 below +0; NaN if either is NaN.",
+    "maximum": "The larger of two floats, with +0 above -0; NaN if either is NaN.",
+    "minimumnum": "The smaller of two floats, with -0 below +0; if one is any NaN, the other.",
+    "maximumnum": "The larger of two floats, with +0 above -0; if one is any NaN, the other.",
+    "arithmetic.fence": "Gives its operand unchanged, and stops fusing or regrouping across it.",
+    "smin": "The smaller of two signed integers.",
+    "smax": "The larger of two signed integers.",
+    "umin": "The smaller of two unsigned integers.",
+    "umax": "The larger of two unsigned integers.",
+    "abs": "The magnitude of a signed integer.",
+    "ctlz": "Counts the zeros above the highest set bit.",
+    "cttz": "Counts the zeros below the lowest set bit.",
+    "ctpop": "Counts the set bits.",
+    "bswap": "Reverses the order of the bytes.",
+    "bitreverse": "Reverses the order of the bits.",
+    "fshl": "Joins two integers, shifts them left, and keeps the high half.",
+    "fshr": "Joins two integers, shifts them right, and keeps the low half.",
+    "vector.reduce.add": "Adds up the lanes of an integer vector.",
+    "vector.reduce.fadd": "Adds a vector's lanes to a start value, in order unless it has reassoc.",
+    "matrix.transpose": "Swaps rows and columns; the constants are the operand's rows and columns.",
+    "matrix.multiply": "Multiplies an M×K by a K×N matrix; the constants are M, K and N.",
+    "matrix.column.major.load": "Reads a matrix whose columns lie a stride apart in memory.",
+    "matrix.column.major.store": "Writes a matrix with its columns a stride apart in memory.",
+    "memcpy": "Copies bytes between two places that are the same or do not overlap.",
+    "memmove": "Copies bytes between two places that may overlap.",
+    "memset": "Fills memory with one byte.",
+    "assume": "Promises the optimiser that a condition is true.",
+    "lifetime.start": "Marks where a stack slot comes into use; its contents are undefined.",
+    "lifetime.end": "Marks where a stack slot goes out of use.",
+    "amdgcn.sqrt": "AMD's fast square root, which is not correctly rounded.",
+    "amdgcn.rcp": "AMD's fast 1 / x, which is not correctly rounded.",
+    "amdgcn.rsq": "AMD's fast 1 / sqrt(x), which is not correctly rounded.",
+    "amdgcn.fmed3": "The middle one of three floats; often used to clamp.",
+    "amdgcn.perm": "Builds 32 bits out of bytes picked from two 32-bit values.",
+    "amdgcn.s.barrier": "Waits until every wavefront of the work-group has got here.",
+    "amdgcn.readlane": "The value that one chosen lane of the wavefront holds.",
+    "amdgcn.readfirstlane": "The value that the first active lane of the wavefront holds.",
+    "amdgcn.ds.bpermute": "Each lane of the wavefront reads a value from a lane that it names.",
+    "amdgcn.update.dpp": "Moves values between the lanes of a wavefront in a fixed pattern.",
+    "amdgcn.make.buffer.rsrc": "Packs an address and a size into a buffer descriptor.",
+}
+
+# Names that go on with an axis, an operation or a variant.
+_FAMILIES = {
+    r"llvm\.amdgcn\.workitem\.id|gpu\.thread_id": "This thread's index in its work-group.",
+    r"llvm\.amdgcn\.workgroup\.id|gpu\.block_id": "This work-group's index in the grid.",
+    r"llvm\.amdgcn\.mbcnt": "Counts a mask's set bits below this lane; used to find the lane's index.",
+    r".*buffer[._]load": "Reads through a buffer descriptor; out of bounds it gives zero.",
+    r".*buffer[._]store": "Writes through a buffer descriptor; out of bounds it does nothing.",
+    r".*buffer[._]atomic": "Reads, changes and writes an element of a buffer as one step.",
+    r"amdgpu\.(scaled_)?mfma": "A * B + C on a CDNA matrix core, with no instruction chosen yet.",
+    r"amdgpu\.wmma": "A * B + C on RDNA's matrix unit, with no instruction chosen yet.",
+    r"amdgpu\.lds_barrier": "Waits for the work-group, and for its accesses to shared memory.",
+    r"amdgpu\.fat_raw_buffer_cast": "Views memory as a buffer, whose accesses can be bounds-checked.",
+    r"llvm\.vector\.reduce\.": "Combines all the lanes of a vector into one value.",
+}
+
+
+@functools.lru_cache(maxsize=4096)
+def explain(word: str, *, assembly: bool = False) -> str | None:
+    """One line on an opcode, flag, intrinsic or mnemonic; None for any other word.
+
+    With `assembly`, only mnemonics count: a machine's `fmul` or `br` is not the IR's.
+    """
+    if assembly:
+        return explain_mnemonic(word)
+    name = word.removeprefix("@").strip('"')
+    if name.startswith("llvm."):
+        if known := _INTRINSICS.get(op_of_callee(name).removeprefix("llvm.")):
+            return known
+        if name.startswith("llvm.amdgcn.") and (tile := explain_tile(name)):
+            return tile
+    if name.startswith(("llvm.", "amdgpu.", "gpu.")):
+        return next((text for start, text in _FAMILIES.items() if re.match(start, name)), None)
+    return _OPCODES.get(word) or _FLAGS.get(word) or explain_mnemonic(word)
