@@ -1,0 +1,222 @@
+"""Why a chip has no instruction for a matrix operation, and what would work instead."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+
+from workbench.ir.amdgpu_calls import MatrixOp
+from workbench.ir.mlir_types import element_bits
+from workbench.targets.chips import Target
+from workbench.targets.matrix_instructions import (
+    CORES,
+    FNUZ,
+    OCP,
+    MatrixInstruction,
+    all_instructions,
+    instructions_of,
+)
+
+Reason = tuple[str, str]  # the code and the text
+
+BYTE_MEANINGS = (
+    "The same byte is another number in each: 0x40 is 1.0 in FNUZ and 2.0 in OCP, and E4M3 ends "
+    "at 240 in FNUZ (bias 8) and at 448 in OCP (bias 7)."
+)
+
+_OTHER_FAMILY = {FNUZ[name]: OCP[name] for name in OCP} | {OCP[name]: FNUZ[name] for name in OCP}
+_SUGGESTIONS = 3
+
+
+def implements(instruction: MatrixInstruction, op: MatrixOp) -> bool:
+    return all(
+        test(instruction, op) for test in (_same_kind, _same_types, _same_shape, _same_lengths)
+    )
+
+
+def is_called(instruction: MatrixInstruction, callee: str, formats: Sequence[str] | None) -> bool:
+    if formats:  # their vectors may be longer than the formats need
+        chosen = [instruction.a, instruction.b] == formats
+        return chosen and callee.startswith(f"{instruction.intrinsic}.")
+    return instruction.callee == (callee.replace(".tied", "") if instruction.half_used else callee)
+
+
+def operation_for(instruction: MatrixInstruction) -> MatrixOp:
+    """The plain `amdgpu` operation that selects this instruction."""
+    op = "amdgpu.wmma" if instruction.is_wmma else "amdgpu.mfma"
+    a, b, c = (
+        instruction.source_type("A"),
+        instruction.source_type("B"),
+        instruction.source_type("D"),
+    )
+    m, n, k, blocks = instruction.m, instruction.n, instruction.k, instruction.blocks
+    return MatrixOp(op, m, n, k, a, b, c, blocks=blocks, reducePrecision=instruction.a == "xf32")
+
+
+def as_mlir(instruction: MatrixInstruction) -> str:
+    op = operation_for(instruction)
+    attributes = f" {{blocks = {op.blocks} : i32}}" * (op.blocks > 1)
+    attributes += " {reducePrecision}" * op.reducePrecision
+    attributes += " blgp = none" * (not instruction.is_wmma)
+    return f"{op.op} {instruction.shape} %a * %b + %c{attributes} : {op.a}, {op.b}, {op.c}"
+
+
+def as_declaration(instruction: MatrixInstruction) -> str:
+    a, b, d = (
+        instruction.packed_type("A"),
+        instruction.packed_type("B"),
+        instruction.packed_type("D"),
+    )
+    return f"@{instruction.callee} with A {a}, B {b} and C {d}"
+
+
+def targets_of(instructions: Iterable[MatrixInstruction]) -> str:
+    """The chips, each with its wave size where it has two."""
+    names = (f"{i.chip}:wave{i.wave}" if i.is_wmma else i.chip for i in instructions)
+    return ", ".join(dict.fromkeys(names))
+
+
+def why_no_instruction(op: MatrixOp, target: Target) -> Reason:
+    elsewhere = [each for each in all_instructions() if implements(each, op)]
+    code, cause = _cause(op, target, elsewhere)
+    return code, _with_alternatives(cause, op, target, elsewhere, as_mlir)
+
+
+def why_no_intrinsic(callee: str, formats: Sequence[str] | None, target: Target) -> Reason:
+    elsewhere = [each for each in all_instructions() if is_called(each, callee, formats)]
+    named = [each for each in all_instructions() if callee.startswith(f"{each.intrinsic}.")]
+    if not elsewhere and not named:
+        return "not-on-chip", f"{target} has no instruction for {callee}."
+    op = operation_for((elsewhere or named)[0])
+    if not elsewhere:
+        code, cause = "vector-length", f"no chip takes the vector lengths of {callee}."
+    else:
+        code, cause = _cause(op, target, elsewhere)
+    return code, _with_alternatives(cause, op, target, elsewhere, as_declaration)
+
+
+def _cause(op: MatrixOp, target: Target, elsewhere: Sequence[MatrixInstruction]) -> Reason:
+    """The first of kind, types, shape and vector lengths that nothing on the chip has."""
+    if not instructions_of(target):
+        return "no-matrix-cores", f"{target} has no AMD matrix cores."
+    found = [each for each in instructions_of(target) if _same_kind(each, op)]
+    if not found:
+        has = "WMMA" if instructions_of(target)[0].is_wmma else "MFMA"
+        kind = op.op.removeprefix("amdgpu.").upper().replace("SCALED_", "scaled ")
+        return "wrong-kind", f"{target.chip} has {has} instructions, but no {kind}."
+    if not (found := [each for each in found if _same_types(each, op)]):
+        return _type_cause(op, target)
+    shape = f"{op.m}x{op.n}x{op.k or 16}" + f" in {op.blocks} blocks" * (op.blocks != 1)
+    if not (found := [each for each in found if _same_shape(each, op)]):
+        if any(implements(i, op._replace(reducePrecision=True)) for i in all_instructions()):
+            return "no-such-shape", f"{shape} on f32 exists only as xf32, with reducePrecision."
+        return "no-such-shape", f"{target.chip} has no {shape} instruction for {op.a.element}."
+    wanted = found[0]
+    a, b, c = (wanted.length(each) for each in ("A", "B", "D"))
+    text = (
+        f"{wanted.mnemonic} on {targets_of([wanted])} takes {a} values a lane in A, {b} in B and "
+        f"{c} in C{f' (of which {c // 2} are used)' * wanted.half_used}; this has {op.a.lanes}, "
+        f"{op.b.lanes} and {op.c.lanes}."
+    )
+    if other_wave := next((each for each in elsewhere if each.chip == target.chip), None):
+        return "wave-size", f"{text} Those are the lengths of wave{other_wave.wave}."
+    if elsewhere:
+        text += " Those are another generation's, where the layout of the result differs too."
+    return "vector-length", text
+
+
+def _type_cause(op: MatrixOp, target: Target) -> Reason:
+    a, b, c = op.a.element, op.b.element, op.c.element
+    native = CORES[target.chip].bytes_mean.values()
+    if native and any(each in _OTHER_FAMILY and each not in native for each in (a, b)):
+        family = "FNUZ" if FNUZ["fp8"] in native else "OCP"
+        text = f"{target.chip} reads 8-bit floats as {family} ({' and '.join(native)}), "
+        return "fp8-family", f"{text}and this has {a} and {b}. {BYTE_MEANINGS}"
+    if a != b and not all(t.is_float and element_bits(t.element) <= 8 for t in (op.a, op.b)):
+        hint = " For mixed signs, use signless integers with unsignedA or unsignedB."
+        hint *= op.op == "amdgpu.wmma" and _signless(a) == _signless(b)
+        return "mixed-types", f"A is {a} and B is {b}, but only small floats may differ.{hint}"
+    text = f"{target.chip} has no instruction that multiplies {' by '.join(_inputs(op))} into {c}."
+    if a in ("i32", "i64"):
+        text += " Give packed bytes as a vector of i8 or of an 8-bit float."
+    if a.startswith("ui") and op.op != "amdgpu.wmma":
+        text += " MFMA reads every integer as signed."
+    return "no-such-types", text
+
+
+def _with_alternatives(
+    cause: str,
+    op: MatrixOp,
+    target: Target,
+    elsewhere: Sequence[MatrixInstruction],
+    spell: Callable[[MatrixInstruction], str],
+) -> str:
+    lines = [cause]
+    if elsewhere:
+        lines.append(f"This instruction exists on: {targets_of(elsewhere)}.")
+    elif not instructions_of(target):
+        lines.append(f"The chips that have them: {', '.join(CORES)}.")
+    if nearest := sorted(instructions_of(target), key=lambda each: _distance(each, op)):
+        lines.append(f"Nearest on {target}:")
+        lines += [f"  {each.mnemonic}: {spell(each)}" for each in nearest[:_SUGGESTIONS]]
+    return "\n".join(lines)
+
+
+def _distance(instruction: MatrixInstruction, op: MatrixOp) -> tuple[float, ...]:
+    """Types come first; an element that is missing is best replaced by a slightly wider one."""
+
+    def apart(have: str, wanted: str) -> float:
+        if have == wanted or have == _OTHER_FAMILY.get(wanted):
+            return 0 if have == wanted else 0.25
+        wider = element_bits(have) - element_bits(wanted)
+        same_class = have.startswith("i") == wanted.startswith("i")
+        return 1 + (wider if wider >= 0 else -4 * wider) + 100 * (not same_class)
+
+    a, b = map(_signless, _inputs(op))
+    sizes = zip(
+        (instruction.m, instruction.n, instruction.k, instruction.blocks),
+        (op.m, op.n, op.k or 16, op.blocks),
+        (2, 2, 1, 2),
+        strict=True,
+    )
+    return (
+        apart(instruction.a, a) + apart(instruction.b, b),
+        instruction.d != op.c.element,
+        sum(weight * abs(math.log2(have / max(wanted, 1))) for have, wanted, weight in sizes),
+        instruction.cycles / instruction.operations,
+    )
+
+
+def _signless(element: str) -> str:
+    return element[1:] if element.startswith(("si", "ui")) else element
+
+
+def _inputs(op: MatrixOp) -> tuple[str, str]:
+    """`reducePrecision` counts only on the pairs of f32 that the xf32 instructions take."""
+    if op.reducePrecision and op.a == op.b == ("f32", 2):
+        return "xf32", "xf32"
+    if op.op == "amdgpu.wmma" and op.a.element == op.b.element:
+        return _signless(op.a.element), _signless(op.b.element)
+    return op.a.element, op.b.element
+
+
+def _same_kind(instruction: MatrixInstruction, op: MatrixOp) -> bool:
+    return (
+        instruction.takes_scales if op.scales else instruction.is_wmma == (op.op == "amdgpu.wmma")
+    )
+
+
+def _same_types(instruction: MatrixInstruction, op: MatrixOp) -> bool:
+    return (instruction.a, instruction.b, instruction.d) == (*_inputs(op), op.c.element)
+
+
+def _same_shape(instruction: MatrixInstruction, op: MatrixOp) -> bool:
+    k = op.k
+    if not k:  # gfx12's deeper i4 instruction was told by its vector lengths
+        deeper = instruction.cores.layout == "rdna4" and instruction.a == "i4"
+        k = 32 if deeper and (op.c.lanes == 4) == (op.a.lanes == 8) else 16
+    have = instruction.m, instruction.n, instruction.k, instruction.blocks
+    return have == (op.m, op.n, k, op.blocks)
+
+
+def _same_lengths(instruction: MatrixInstruction, op: MatrixOp) -> bool:
+    have = instruction.length("A"), instruction.length("B"), instruction.length("D")
+    return have == (op.a.lanes, op.b.lanes, op.c.lanes)
