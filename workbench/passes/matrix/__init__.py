@@ -1,0 +1,1 @@
+"""The llvm.matrix intrinsics: folding them, and lowering them to vector code."""

@@ -1,0 +1,123 @@
+"""The four intrinsics and the lane-wise operations around them. Element (i, j) is lane j*R + i."""
+
+from typing import NamedTuple
+
+from workbench.ir.opcodes import OPCODES
+from workbench.ir.types import vector
+from workbench.rewrite.build import New, Value, new
+from workbench.rewrite.nodes import Node
+from workbench.rewrite.remarks import require
+
+TRANSPOSE = "llvm.matrix.transpose"
+MULTIPLY = "llvm.matrix.multiply"
+LOAD = "llvm.matrix.column.major.load"
+STORE = "llvm.matrix.column.major.store"
+INTRINSICS = (TRANSPOSE, MULTIPLY, LOAD, STORE)
+
+# Integer division is left out: it traps on whatever a spare lane holds.
+LANEWISE = frozenset(
+    {"fadd", "fsub", "fmul", "fdiv", "frem", "fneg", "add", "sub", "mul", "and", "or", "xor"}
+    | {"shl", "lshr", "ashr", "icmp", "fcmp", "select", "freeze", "bitcast", "trunc", "zext"}
+    | {"sext", "fpext", "fptrunc", "fptoui", "fptosi", "uitofp", "sitofp"}
+    | {f"llvm.{name}" for name in ("fabs", "abs", "sqrt", "fma", "fmuladd", "copysign")}
+    | {f"llvm.{name}" for name in ("minnum", "maxnum", "minimum", "maximum")}
+    | {f"llvm.{name}" for name in ("smin", "smax", "umin", "umax")}
+)
+
+
+class Shape(NamedTuple):
+    rows: int
+    columns: int
+
+    def __str__(self) -> str:
+        return f"{self.rows}x{self.columns}"
+
+    @property
+    def size(self) -> int:
+        return self.rows * self.columns
+
+    @property
+    def flipped(self) -> "Shape":
+        return Shape(self.columns, self.rows)
+
+    @property
+    def is_vector(self) -> bool:
+        """A row or a column: its lanes are in the same order either way."""
+        return 1 in self
+
+    def source_lane(self, lane: int) -> int:
+        """The lane of a matrix of this shape that its transpose has at `lane`."""
+        row, column = divmod(lane, self.columns)
+        return column * self.rows + row
+
+
+def dimensions(call: Node) -> list[int]:
+    """M, K and N of a multiply; the rows and columns that any other intrinsic names."""
+    return [int(each.number or 0) for each in call.operands[-3 if call.op == MULTIPLY else -2 :]]
+
+
+def result_shape(call: Node) -> Shape:
+    """For a store, the shape of what it stores."""
+    sizes = dimensions(call)
+    return (
+        Shape(sizes[0], sizes[-1]).flipped if call.op == TRANSPOSE else Shape(sizes[0], sizes[-1])
+    )
+
+
+def factors(product: Node) -> tuple[tuple[Node, Shape], tuple[Node, Shape]]:
+    """Each operand, with the shape in which the multiply reads it."""
+    (left, right), (m, k, n) = product.operands[:2], dimensions(product)
+    return (left, Shape(m, k)), (right, Shape(k, n))
+
+
+def is_scalable(call: Node) -> bool:
+    return any(each.type.scalable for each in (call, *call.operands))
+
+
+def require_fixed(call: Node) -> None:
+    require(
+        not is_scalable(call),
+        "scalable-vector",
+        f"{call} works on a scalable vector, whose length is unknown until it runs, "
+        "so its lanes have no rows and columns",
+    )
+
+
+def is_lanewise(node: Node) -> bool:
+    """Each lane of its result comes from the same lane of its vector operands."""
+    if node.op not in LANEWISE or not node.type.is_vector or node.type.scalable:
+        return False
+    types = [node.type, *(each.type for each in node.operands)]
+    if any(type.scalar.kind == "ptr" for type in types):
+        return False
+    return node.op != "bitcast" or (types[1].is_vector and types[1].count == node.type.count)
+
+
+def lanewise_like(node: Node, operands: list[Value], lanes: int, name: str = "") -> New:
+    """The operation of `node` on other operands, of that many lanes; one lane is a scalar."""
+    type = vector(lanes, node.type.scalar) if lanes > 1 else node.type.scalar
+    stated = type if OPCODES[node.op].form == "cast" else None
+    predicate = node.details.predicate
+    return new(node.op, *operands, flags=node.flags, type=stated, predicate=predicate, name=name)
+
+
+def is_splat(node: Node) -> bool:
+    """Every lane holds the same value."""
+    if node.constant:
+        return len(set(node.constant.lanes or ())) == 1
+    mask = node.operands[2].constant if node.op == "shufflevector" else None
+    return mask is not None and len(set(mask.lanes or ())) == 1
+
+
+def may_reassociate(*nodes: Node) -> bool:
+    return all(node.type.is_integer or "reassoc" in node.flags for node in nodes)
+
+
+def transposed(value: Value, shape: Shape) -> Value:
+    """`shape` is that of `value`."""
+    return value if shape.is_vector else new(TRANSPOSE, value, *shape, name="transposed")
+
+
+def product_of(left: Value, right: Value, m: int, k: int, n: int, flags: frozenset[str]) -> New:
+    type = vector(m * n, left.type.scalar)
+    return new(MULTIPLY, left, right, m, k, n, type=type, flags=flags, name="product")
