@@ -25,3 +25,8 @@ class Displayable:
 
     def _repr_html_(self) -> str:
         return str(self._document().html())
+
+
+def page_of(trace: Displayable) -> str:
+    """A trace as one HTML file that needs nothing else."""
+    return str(importlib.import_module("workbench.views.page").trace_page(trace))

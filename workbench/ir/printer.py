@@ -1,5 +1,6 @@
 """Snapshots as LLVM IR text."""
 
+import functools
 from collections.abc import Iterator, Mapping
 
 from workbench.ir.core import Function, Header, Instruction, Module, Operand
@@ -87,6 +88,7 @@ def module_lines(module: Module) -> Iterator[tuple[int | None, str]]:
         yield from section
 
 
+@functools.lru_cache(maxsize=8)
 def print_module(module: Module) -> str:
     return "\n".join([text for _, text in module_lines(module)]) + "\n"
 

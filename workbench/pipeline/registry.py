@@ -35,6 +35,11 @@ def pass_names() -> list[str]:
     return [*OWN_PASSES, *llvm_passes.NAMES]
 
 
+def is_built_in(given: Pass) -> bool:
+    """Whether its name leads back to it; a user's pass may have one of our names."""
+    return given.name in pass_names() and _named(given.name).base is given.base
+
+
 def resolve_passes(passes: PassLike | Iterable[PassLike]) -> tuple[Pass, ...]:
     """A list, or one string of names with commas between."""
     if isinstance(passes, str | Pass | Rule) or not isinstance(passes, Iterable):

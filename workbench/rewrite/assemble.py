@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from workbench.ir.amdgpu_calls import declared_attributes
 from workbench.ir.core import Function, Header, Instruction, Module, Parameter
 from workbench.rewrite.body import Body
 from workbench.rewrite.remarks import Rewrite
@@ -46,4 +47,5 @@ def _declaration(call: Instruction, caller: Function) -> Function:
     values = caller.values()
     types = [values[each].type if isinstance(each, int) else each.type for each in call.operands]
     parameters = tuple(Parameter(-1, "", type) for type in types)
-    return Function(Header(call.details.callee, call.type, parameters))
+    callee = call.details.callee
+    return Function(Header(callee, call.type, parameters, attributes=declared_attributes(callee)))

@@ -42,6 +42,7 @@ class Pass:
                 raise WorkbenchError(f"pass {name}: {each!r} is no rule; put @rule(Op(...)) on it")
         self.options: Mapping[str, Option] = {}
         self.settings: Mapping[str, Setting] = {}  # the options that were given
+        self.base = self  # the same pass with no options given
         self._function: Callable[..., object] | None = None
 
     def __repr__(self) -> str:

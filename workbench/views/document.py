@@ -46,6 +46,8 @@ class Document:
     def text(self) -> str:
         return "\n".join(filter(None, (block.text() for block in self.blocks)))
 
+    __str__, __rich__ = text, rich
+
 
 @dataclass(frozen=True)
 class Heading:

@@ -38,3 +38,10 @@ SERIES = (
     "#777777",
     "#aaaaaa",
 )
+
+VERDICT_TONES: dict[str, Tone] = {
+    "identical": "good",
+    "permitted": "warning",
+    "miscompile": "bad",
+    "unchecked": "muted",
+}

@@ -1,0 +1,29 @@
+"""Parts of a trace that can be shown on their own."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from workbench.display import Displayable
+
+if TYPE_CHECKING:
+    from workbench.pipeline.trace import Trace
+
+
+@dataclass(frozen=True, repr=False)
+class Change(Displayable):
+    """The diff of two texts of IR."""
+
+    _view = "trace:change_view"
+
+    before: str
+    after: str
+    side_by_side: bool = False
+
+
+@dataclass(frozen=True, repr=False)
+class Counts(Displayable):
+    """IR and machine instructions after each step, by kind."""
+
+    _view = "trace:counts_view"
+
+    trace: "Trace"

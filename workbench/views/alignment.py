@@ -1,0 +1,107 @@
+"""Which lines of two texts are the same, when LLVM may have renumbered everything between them."""
+
+import bisect
+import re
+from collections import Counter
+from collections.abc import Hashable, Sequence
+
+from rapidfuzz.distance import Indel
+
+Pairs = list[tuple[int, int]]
+
+# Metadata and attribute groups are numbered by the printer, and the numbers mean nothing.
+_BOOKKEEPING = re.compile(r'("[^"]*")|(?<=[ ({][!#])\d+\b|(?<=^!)\d+')
+_NUMBERED = re.compile(r'"[^"]*"|(?:(?<=%)|^(?=\d+:))(\d+)\b')
+_DEFINITION = re.compile(r"  %(\d+) = |(\d+):")
+# Above this many cells, the exact method's table would take too much memory.
+_EXACT_CELLS = 25_000_000
+
+
+def common(old: Sequence[Hashable], new: Sequence[Hashable]) -> Pairs:
+    """Index pairs of a common subsequence: a longest one, unless the texts are huge."""
+    codes: dict[Hashable, int] = {}
+    a, b = ([codes.setdefault(key, len(codes)) for key in side] for side in (old, new))
+    anchors = _anchors(a, b) if len(a) * len(b) > _EXACT_CELLS else []
+    pairs, (i, j) = [], (0, 0)
+    for end_a, end_b in [*anchors, (len(a), len(b))]:
+        for block in Indel.opcodes(a[i:end_a], b[j:end_b]) if i < end_a and j < end_b else ():
+            if block.tag == "equal":
+                shift = j + block.dest_start - i - block.src_start
+                pairs += [(k, k + shift) for k in range(i + block.src_start, i + block.src_end)]
+        pairs.append((end_a, end_b))
+        i, j = end_a + 1, end_b + 1
+    return pairs[:-1]
+
+
+def same_ir_lines(old: Sequence[str], new: Sequence[str]) -> Pairs:
+    """As `common`, but a line that differs only by a consistent renumbering is the same line."""
+    old, new = ([without_bookkeeping(line) for line in side] for side in (old, new))
+    literal = common(old, new)
+    if len(literal) == min(len(old), len(new)) or not any(map(_DEFINITION.match, old)):
+        return literal
+    candidates = common(_masked(old), _masked(new))
+    return max(literal, _consistent(candidates, _numbers(old), _numbers(new), old, new), key=len)
+
+
+def without_bookkeeping(line: str) -> str:
+    return _BOOKKEEPING.sub(r"\1", line) if "!" in line or "#" in line else line
+
+
+def _masked(lines: Sequence[str]) -> list[str]:
+    """Numbered parameters keep their numbers, which help to tell like lines apart."""
+    masked, parameters = [], set()
+    for line in lines:
+        if line.startswith("define"):
+            parameters = {"", *_NUMBERED.findall(line)}
+        masked.append(_NUMBERED.sub(lambda m, kept=parameters: m[0] * ((m[1] or "") in kept), line))  # type: ignore[misc]
+    return masked
+
+
+def _numbers(lines: Sequence[str]) -> list[list[tuple[str, str]]]:
+    """For each line, its numbered values with the function that they belong to."""
+    found, function = [], ""
+    for line in lines:
+        if line.startswith("define"):
+            function = line.partition("@")[2].partition("(")[0]
+        found.append([(function, number) for number in _NUMBERED.findall(line) if number])
+    return found
+
+
+def _consistent(
+    candidates: Pairs,
+    old_numbers: list[list[tuple[str, str]]],
+    new_numbers: list[list[tuple[str, str]]],
+    old: Sequence[str],
+    new: Sequence[str],
+) -> Pairs:
+    forward: dict[tuple[str, str], tuple[str, str]] = {}
+    for i, j in candidates:
+        if _DEFINITION.match(old[i]) and _DEFINITION.match(new[j]):
+            forward[old_numbers[i][0]] = new_numbers[j][0]
+    backward = {after: before for before, after in forward.items()}
+
+    def agree(before: tuple[str, str], after: tuple[str, str]) -> bool:
+        # A value whose own line changed is bound to its successor by their first common use.
+        if before not in forward and after not in backward:
+            forward[before], backward[after] = after, before
+        return forward.get(before) == after
+
+    return [(i, j) for i, j in candidates if all(map(agree, old_numbers[i], new_numbers[j]))]
+
+
+def _anchors(a: list[int], b: list[int]) -> Pairs:
+    """The longest run, in order, of lines that each side has exactly once."""
+    count_a, count_b = Counter(a), Counter(b)
+    place = {code: j for j, code in enumerate(b) if count_b[code] == 1 == count_a[code]}
+    ends: list[int] = []
+    before: dict[int, int | None] = {}
+    origin = {place[code]: i for i, code in enumerate(a) if code in place}
+    for j in origin:
+        length = bisect.bisect(ends, j)
+        before[j] = ends[length - 1] if length else None
+        ends[length : length + 1] = [j]
+    chain, last = [], ends[-1] if ends else None
+    while last is not None:
+        chain.append((origin[last], last))
+        last = before[last]
+    return chain[::-1]

@@ -1,0 +1,39 @@
+"""Assembly without its directives, as Compiler Explorer shows it."""
+
+import re
+from collections.abc import Collection
+
+from workbench.llvm.assembly import Assembly
+from workbench.views.document import Document, Paragraph
+from workbench.views.listing import Listing
+
+_LABEL = re.compile(r'(?:"[^"]*"|[\w.$]+):|(?:\.visible )?\.(?:entry|func)\b')
+_BOOKKEEPING_LABEL = re.compile(r"[.$]?L_*(?:func|tmp|set|info|debug)")
+
+
+def assembly_view(assembly: Assembly) -> Document:
+    total = sum(1 for _ in assembly.instructions())
+    note = f"{total:,} instructions; directives are hidden (print it for the whole text)"
+    return Document(Paragraph(note), assembly_listing(assembly))
+
+
+def assembly_listing(assembly: Assembly, *, start: int = 0, lit: Collection[int] = ()) -> Listing:
+    return Listing(str(assembly), "asm", code_lines(assembly), start, lit=lit)
+
+
+def code_lines(assembly: Assembly) -> list[int]:
+    """The numbers of the instructions' lines, and of the labels that lead to instructions."""
+    instructions = {number for number, _, _ in assembly.instructions()}
+    shown: list[int] = []
+    labels: list[int] = []
+    for number, line in enumerate(assembly.split("\n"), 1):
+        if number in instructions:
+            shown += [*labels, number]
+            labels = []
+        elif _LABEL.match(line) and not _BOOKKEEPING_LABEL.match(line):
+            labels.append(number)
+        elif line.startswith(("\t.text", "\t.section")):
+            labels = []
+        elif number == 1 and line.startswith(";"):  # what had to be assumed
+            shown.append(number)
+    return shown

@@ -1,0 +1,107 @@
+"""IR or assembly as a block, with an explanation on hover over each word that has one."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from html import escape
+
+import rich.console
+
+from workbench.views.document import rich_text
+from workbench.views.glossary import explain
+from workbench.views.style import MONO, RULE, STRONG_TINTS, TINTS, Tone
+
+Span = tuple[int, int]
+
+PAGE = 400  # lines shown at once
+_LONGEST_LINE = 1_000
+_WORD = re.compile(r'%"[^"]*"|"[^"]*"|[%@]?[-\w.$]+|;.*|//.*')
+
+FRAME = f"{MONO};border:1px solid {RULE};margin:4px 0;text-align:left"
+ROW = "white-space:pre-wrap;overflow-wrap:anywhere;padding-left:9ch;text-indent:-9ch"
+
+
+def shortened(line: str) -> str:
+    extra = len(line) - _LONGEST_LINE
+    return f"{line[:_LONGEST_LINE]} … {extra:,} more characters" if extra > 0 else line
+
+
+def line_html(line: str, marks: Sequence[Span] = (), tone: Tone = "good", *, language: str) -> str:
+    """`marks` are the changed stretches; they begin and end between words."""
+    line, pieces, position = shortened(line), [], 0
+    for start, end in marks:
+        marked = _words_html(line[start:end], language)
+        style = f"background:{STRONG_TINTS[tone]};border-radius:2px"
+        pieces += [
+            _words_html(line[position:start], language),
+            f'<span style="{style}">{marked}</span>',
+        ]
+        position = end
+    return "".join([*pieces, _words_html(line[position:], language)])
+
+
+def gutter(number: int | None, mark: str = " ") -> str:
+    style = "opacity:0.7;user-select:none"
+    return f'<span style="{style}">{number or "":>5}</span> <b>{mark}</b> '
+
+
+def more_note(hidden: int) -> str:
+    return f"… {hidden:,} more lines"
+
+
+def _words_html(text: str, language: str) -> str:
+    pieces, position = [], 0
+    for found in _WORD.finditer(text):
+        word = found[0]
+        if word[0] == "%":
+            drawn = f'<span class="wb-value">{escape(word)}</span>'
+        elif word.startswith((";", "//")):
+            drawn = f'<span style="opacity:0.7">{escape(word)}</span>'
+        elif meaning := word[0] not in '"-0123456789' and explain(word, assembly=language == "asm"):
+            drawn = f'<span title="{escape(meaning)}" style="cursor:help">{escape(word)}</span>'
+        else:
+            continue
+        pieces += [escape(text[position : found.start()]), drawn]
+        position = found.end()
+    return "".join([*pieces, escape(text[position:])])
+
+
+@dataclass(frozen=True)
+class Listing:
+    content: str
+    language: str = "llvm"
+    only: Sequence[int] | None = None  # the numbers of the lines to show, from 1
+    start: int = 0  # among those
+    limit: int | None = PAGE
+    lit: Collection[int] = ()
+
+    def lines(self) -> list[tuple[int, str]]:
+        lines = self.content.rstrip("\n").split("\n")
+        numbers = range(1, len(lines) + 1) if self.only is None else self.only
+        return [(number, lines[number - 1]) for number in numbers]
+
+    def html(self) -> str:
+        page, hidden = self._page()
+        rows = [
+            f'<div data-line="{number}" style="{ROW}'
+            f'{";background:" + TINTS["warning"] if number in self.lit else ""}">'
+            f"{gutter(number, '▸' if number in self.lit else ' ')}"
+            f"{line_html(line.expandtabs(4), language=self.language)}</div>"
+            for number, line in page
+        ]
+        rows += [f'<div style="{ROW};opacity:0.7">{gutter(None)}{more_note(hidden)}</div>'] * (
+            hidden > 0
+        )
+        return f'<div class="wb-code wb-{self.language}" style="{FRAME}">{"".join(rows)}</div>'
+
+    def rich(self) -> rich.console.RenderableType:
+        return rich_text(self.text())
+
+    def text(self) -> str:
+        page, hidden = self._page()
+        return "\n".join([shortened(line) for _, line in page] + [more_note(hidden)] * (hidden > 0))
+
+    def _page(self) -> tuple[list[tuple[int, str]], int]:
+        rest = self.lines()[self.start :]
+        page = rest[: self.limit]
+        return page, len(rest) - len(page)

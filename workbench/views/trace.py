@@ -1,0 +1,101 @@
+"""A trace and its steps: what each pass did, why, and what became of the counts and numbers."""
+
+from collections import Counter
+
+from workbench.errors import BackendError
+from workbench.ir.core import Module
+from workbench.pipeline.reports import Change, Counts
+from workbench.pipeline.step import Step, ir_counts
+from workbench.pipeline.trace import Trace
+from workbench.views.chart import Bar, Bars
+from workbench.views.diff import Diff
+from workbench.views.document import Cell, Document, Folded, Heading, Paragraph, Table
+from workbench.views.listing import PAGE
+from workbench.views.remarks import remarks_view, tally
+from workbench.views.reproduce import settings_label
+from workbench.views.style import VERDICT_TONES
+
+# Beyond this, compiling every step takes so long that a view waits to be asked.
+_COMPILED_UNASKED = 5_000
+
+
+def trace_view(trace: Trace, *, side_by_side: bool = False, limit: int | None = PAGE) -> Document:
+    rows = [
+        (
+            Cell(step.title, code=True),
+            outcome_of(step),
+            f"{step.counts.total():,}",
+            Cell(step.verdict.summary, VERDICT_TONES[step.verdict.kind]),
+        )
+        for step in trace.steps
+    ]
+    in_steps = {id(remark) for step in trace.steps for remark in step.remarks}
+    others = [remark for remark in trace.remarks if id(remark) not in in_steps]
+    details = [
+        Folded(
+            f"{step.title}: {outcome_of(step)}", _step_body(step, side_by_side, limit), open=True
+        )
+        for step in trace.steps
+        if step.changed or step.remarks
+    ]
+    return Document(
+        Heading(f"{trace.source.source.name} on {settings_label(trace)}"),
+        Table(("step", "what it did", "IR", "numbers"), rows) if rows else Paragraph("no passes"),
+        remarks_view(others) if others else None,
+        *details,
+        ir_bars(trace),
+        machine_bars(trace, asked=False),
+    )
+
+
+def step_view(step: Step) -> Document:
+    return Document(
+        Heading(f"{step.title}: {outcome_of(step)}"),
+        Paragraph(step.verdict.summary, VERDICT_TONES[step.verdict.kind]),
+        _step_body(step, False, PAGE),
+    )
+
+
+def change_view(change: Change) -> Document:
+    return Document(Diff(change.before, change.after, change.side_by_side))
+
+
+def counts_view(counts: Counts) -> Document:
+    return Document(ir_bars(counts.trace), machine_bars(counts.trace, asked=True))
+
+
+def outcome_of(step: Step) -> str:
+    if not step.rewrites or step.name == "settings":
+        declined = tally([remark for remark in step.remarks if not remark.fired])
+        return ", ".join(filter(None, ("changed" if step.changed else "no change", declined)))
+    return tally(step.remarks)
+
+
+def ir_bars(trace: Trace) -> Bars:
+    steps: list[Bar] = [(step.title, step.counts) for step in trace.steps]
+    return Bars("IR instructions", [("input", ir_counts(trace.start)), *steps])
+
+
+def machine_bars(trace: Trace, *, asked: bool) -> Bars:
+    def counted(module: Module) -> Counter[str] | str:
+        if not asked and ir_counts(module).total() > _COMPILED_UNASKED:
+            return "large: counted by .chart()"
+        try:
+            return trace.assembly_of(module).counts()
+        except BackendError:
+            return "cannot be compiled" if module is trace.module else "cannot be compiled yet"
+
+    stages = [("input", trace.start), *((step.title, step.after) for step in trace.steps)]
+    bars = [(label, counted(module)) for label, module in stages]
+    return Bars(f"Machine instructions on {trace.target}", bars)
+
+
+def _step_body(step: Step, side_by_side: bool, limit: int | None) -> Document:
+    diff = Diff(step.before_text, step.after_text, side_by_side, limit=limit)
+    return Document(
+        remarks_view(step.remarks) if step.remarks else None,
+        diff if step.changed else None,
+        Paragraph("Its .substeps are the passes inside it.")
+        if step.opens and step.changed
+        else None,
+    )
