@@ -1,0 +1,50 @@
+"""The `workbench` command. Each subcommand is a module with `add_arguments` and `main`."""
+
+import argparse
+import importlib
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from workbench.errors import WorkbenchError
+
+_COMMANDS = {
+    "opt": "run passes on a file, and show what they did",
+    "check": "say whether two versions of a program compute the same",
+    "mfma": "list the matrix instructions of a chip",
+    "lab": "copy the notebooks to a folder, and open JupyterLab there",
+}
+_BAD_INPUT = 2
+_INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    argv = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(
+        prog="workbench", description="A workbench for compiler passes."
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in _COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if argv[:1] == [name]:  # the others' imports would only slow the start
+            module = importlib.import_module(f"workbench.cli.{name}")
+            module.add_arguments(command)
+    # JupyterLab's arguments are not ours to parse.
+    cut = module.own_arguments(argv) if argv[:1] == ["lab"] else len(argv)
+    args = parser.parse_args(argv[:cut], argparse.Namespace(further=argv[cut:]))
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8")
+    try:
+        status = int(module.main(args))
+        sys.stdout.flush()
+    except WorkbenchError as error:
+        print(f"workbench: {error}", file=sys.stderr)
+        return _BAD_INPUT
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:  # as under `| head`; keep Python from complaining again at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    return status
