@@ -8,7 +8,7 @@ from workbench.ir.core import Module
 from workbench.llvm.assembly import Assembly
 from workbench.llvm.client import Died, Refused, Reply, call
 from workbench.llvm.preflight import check_compilable
-from workbench.llvm.retarget import for_back_end, machine_for
+from workbench.llvm.retarget import back_end_text, machine_for
 from workbench.targets.chips import Target
 
 _LEVEL = 3  # llc -O3
@@ -29,7 +29,7 @@ def compile_module(module: Module, target: Target) -> Assembly:
 def run_back_end(module: Module, target: Target, options: tuple[str, ...] = ()) -> Reply:
     """The assembly, and what LLVM printed under those options."""
     check_compilable(module, target)
-    text, machine = str(for_back_end(module, target)), machine_for(module, target)
+    (text, comment), machine = back_end_text(module, target), machine_for(module, target)
     try:
         reply = call("assembly", text, machine, _LEVEL, options=options)
     except (Refused, Died) as error:
@@ -39,7 +39,7 @@ def run_back_end(module: Module, target: Target, options: tuple[str, ...] = ()) 
     # Some back ends only warn, and then compile for a generic chip.
     if _UNKNOWN_CPU.search(reply.log):
         raise BackendError(f"LLVM cannot compile this: {explain(reply.log)}")
-    return reply
+    return reply._replace(value=comment + reply.value)
 
 
 def explain(log: str) -> str:

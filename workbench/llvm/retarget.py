@@ -1,7 +1,9 @@
 """The copy of a module that LLVM is given for a target. The user's module stays as it is."""
 
+import re
 from dataclasses import replace
 
+from workbench.errors import BackendError
 from workbench.ir.attributes import edit_attributes, without
 from workbench.ir.core import Module
 from workbench.ir.types import pointer
@@ -15,6 +17,8 @@ from workbench.targets.resolve import family_of
 CHIP_ATTRIBUTES = ("target-cpu", "target-features", "tune-cpu", "min-legal-vector-width")
 
 _AMDGPU_STACK = 5
+_GENERIC_ACCESS = re.compile(r"\b(?:load|store|atomicrmw|cmpxchg) .*\bptr [%@]")
+_GENERIC_POINTER = re.compile(r'("[^"]*")|(?<![-%@\w.$])ptr(?![-\w.$:]| addrspace)')
 
 
 def machine_for(module: Module, target: Target) -> tuple[str, str, str]:
@@ -22,6 +26,20 @@ def machine_for(module: Module, target: Target) -> tuple[str, str, str]:
     fits = family_of(module.triple) == target.family
     fits &= target.family != "riscv" or module.triple.startswith("riscv64")
     return module.triple if fits else target.triple, target.cpu, target.features
+
+
+def back_end_text(module: Module, target: Target) -> tuple[str, str]:
+    """The IR to compile, and a comment for the assembly if something had to be assumed."""
+    text = str(for_back_end(module, target))
+    if target.flat_addressing or not _GENERIC_ACCESS.search(text):
+        return text, ""
+    if has_stack(module) or any("addrspacecast" in each.ops for each in module.definitions):
+        raise BackendError(
+            f"{target} has no flat addressing, so a plain ptr cannot point at its stack. "
+            "Run llvm:sroa first, or give each pointer its address space."
+        )
+    text = _GENERIC_POINTER.sub(lambda found: found[1] or "ptr addrspace(1)", text)
+    return text, f"; {target} has no flat addressing: each plain ptr was taken as addrspace(1)\n"
 
 
 def for_back_end(module: Module, target: Target) -> Module:

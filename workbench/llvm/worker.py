@@ -89,6 +89,10 @@ def assembly(text: str, machine: Machine, level: int) -> str:
         target_machine = _machine(machine, level)
         module.triple, module.data_layout = machine[0], str(target_machine.target_data)
         module.verify()
+        for function in module.functions:
+            # It would become an ordinary call to a function that exists nowhere.
+            if function.name.startswith("llvm.") and "; Unknown intrinsic" in str(function):
+                raise RuntimeError(f"LLVM 22 does not know the intrinsic {function.name}")
         return str(target_machine.emit_assembly(module))
 
 
