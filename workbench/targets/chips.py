@@ -9,6 +9,7 @@ _D = frozenset({"double"})
 _F = frozenset({"float"})
 _H = frozenset({"half"})
 _B = frozenset({"bfloat"})
+_HFD = _H | _F | _D
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,19 @@ class Target:
     native: frozenset[str] = _F | _D  # computed in the type itself, not in a wider one
     fast_fma: frozenset[str] = _NONE  # LLVM rates an fma above a multiply and an add
     mad: frozenset[str] = _NONE  # has the unfused multiply-add, which flushes
+    no_fma_when_flushing: frozenset[str] = _NONE  # exceptions to `fast_fma` under preserve-sign
+    slow_fma: frozenset[str] = _NONE  # has an fma, but slower than a multiply and an add
+    slow_denormals: frozenset[str] = _NONE  # keeping them slows the arithmetic down
+    packed: frozenset[str] = _NONE  # a GPU's vectors of these go in pairs, which have no mad
+    mix: str = ""  # "mad" or "fma": what its multiply-add of half operands in float is
+    integer_mad: bool = False
+    unfenceable: frozenset[str] = _NONE  # llvm.arithmetic.fence aborts the back end
+    # What LLVM's back end does here and not everywhere:
+    # shared: fuses a product that has other uses   chains: sinks a subtract into an fma chain
+    # doubled: fuses m + m                          across-blocks: takes a product from elsewhere
+    # add-flag-alone: ignores the multiply's flags  bfloat-cut: cuts to bfloat, does not round
+    # bfloat-flushed: converts to bfloat with an instruction that flushes
+    habits: frozenset[str] = _NONE
 
     @property
     def name(self) -> str:
@@ -46,70 +60,89 @@ class Target:
         return replace(self, wave=wave, features=f"+wavefrontsize{wave}")
 
 
-def _x86(chip: str, vector_bits: int, native: frozenset[str], fma: frozenset[str]) -> Target:
-    triple = "x86_64-unknown-linux-gnu"
-    return Target(chip, "x86", triple, chip, vector_bits=vector_bits, native=native, fast_fma=fma)
+def _habits(words: str) -> frozenset[str]:
+    return frozenset(words.split())
 
 
-def _cpu(chip: str, family: str, triple: str, cpu: str, features: str, vector_bits: int) -> Target:
-    types = _H | _F | _D
-    return Target(
-        chip, family, triple, cpu, features, vector_bits=vector_bits, native=types, fast_fma=types
-    )
+def _x86(chip: str, vector_bits: int, fma: frozenset[str], habits: str = "") -> Target:
+    row = Target(chip, "x86", "x86_64-unknown-linux-gnu", chip, vector_bits=vector_bits)
+    return replace(row, native=_F | _D | fma, fast_fma=fma, habits=_habits(habits))
+
+
+def _arm(chip: str, habits: str) -> Target:
+    row = Target(chip, "aarch64", "aarch64-unknown-linux-gnu", chip, vector_bits=128)
+    return replace(row, native=_HFD, fast_fma=_HFD, integer_mad=True, habits=_habits(habits))
+
+
+def _riscv(chip: str, cpu: str, features: str) -> Target:
+    row = Target(chip, "riscv", "riscv64-unknown-linux-gnu", cpu, features)
+    return replace(row, native=_HFD, fast_fma=_HFD, unfenceable=_B, habits=_habits("shared"))
 
 
 def _nvidia(chip: str, *products: str) -> Target:
-    types, triple = _H | _B | _F | _D, "nvptx64-nvidia-cuda"
-    return Target(chip, "nvptx", triple, chip, products=products, native=types, fast_fma=types)
-
-
-def _amd(
-    chip: str,
-    products: str,
-    fma: frozenset[str],
-    mad: frozenset[str],
-    waves: tuple[int, ...] = (64,),
-    shared_kib: int = 64,
-) -> Target:
-    return Target(
-        chip,
-        "amdgpu",
-        "amdgcn-amd-amdhsa",
-        chip,
-        products=tuple(products.split(", ")) if products else (),
-        wave_sizes=waves,
-        wave=waves[0],
-        shared_memory=shared_kib * 1024,
-        native=_F | _D | fma & _H,
-        fast_fma=fma,
-        mad=mad,
+    return replace(
+        Target(chip, "nvptx", "nvptx64-nvidia-cuda", chip, products=products),
+        native=_HFD | _B,
+        fast_fma=_HFD | _B,
+        packed=_H | _B,
+        integer_mad=True,
+        habits=_habits("shared chains doubled across-blocks"),
     )
 
 
+def _amd(chip: str, products: str, like: Target, shared_kib: int = 64) -> Target:
+    names = tuple(products.split(", "))
+    return replace(like, chip=chip, cpu=chip, products=names, shared_memory=shared_kib * 1024)
+
+
+# AMD's generations, each as its differences from another.
+_GCN = replace(
+    Target("", "amdgpu", "amdgcn-amd-amdhsa", "", wave_sizes=(64,), wave=64),
+    integer_mad=True,
+    habits=_habits("shared chains"),
+)
+_GCN1 = replace(
+    _GCN,
+    fast_fma=_F | _D,
+    mad=_F,
+    no_fma_when_flushing=_F,
+    slow_denormals=_F,
+    unfenceable=_H | _B,
+    habits=_GCN.habits | {"bfloat-cut"},
+)
+_GCN3 = replace(_GCN, native=_HFD, mad=_H | _F, no_fma_when_flushing=_H | _F)
+_VEGA10 = replace(_GCN3, fast_fma=_HFD, packed=_H, mix="mad")
+_VEGA20 = replace(_VEGA10, no_fma_when_flushing=_H, mix="fma")
+_CDNA2 = replace(_VEGA20, packed=_H | _F)
+_CDNA3 = replace(_CDNA2, mad=_H)
+_RDNA = replace(_VEGA20, mad=_NONE, wave_sizes=(32, 64), wave=32)
+
 _ROWS = (
-    _x86("x86-64", 128, _F | _D, _NONE),
-    _x86("haswell", 256, _F | _D, _F | _D),
-    _x86("skylake-avx512", 512, _F | _D, _F | _D),
-    _x86("sapphirerapids", 512, _H | _F | _D, _H | _F | _D),
-    _cpu("neoverse-v1", "aarch64", "aarch64-unknown-linux-gnu", "neoverse-v1", "", 128),
-    _cpu("apple-m1", "aarch64", "aarch64-unknown-linux-gnu", "apple-m1", "", 128),
-    _cpu("riscv64", "riscv", "riscv64-unknown-linux-gnu", "generic-rv64", "+f,+d,+zfh", 0),
+    _x86("x86-64", 128, _NONE),
+    _x86("haswell", 256, _F | _D),
+    _x86("skylake-avx512", 512, _F | _D),
+    _x86("sapphirerapids", 512, _HFD, "bfloat-flushed"),
+    _arm("neoverse-v1", "add-flag-alone"),
+    _arm("apple-m1", "add-flag-alone shared chains"),
+    _riscv("riscv64", "generic-rv64", "+f,+d,+zfh"),
     _nvidia("sm_80", "A100"),
     _nvidia("sm_90", "H100", "H200"),
-    _amd("tahiti", "gfx600, HD 7970", _F | _D, _F, shared_kib=32),
-    _amd("verde", "gfx601, HD 7770", _D, _F, shared_kib=32),
-    _amd("gfx803", "fiji, polaris10, RX 480, RX 580", _H | _D, _H | _F),
-    _amd("gfx900", "MI25, Vega 56, Vega 64", _H | _F | _D, _H | _F),
-    _amd("gfx906", "MI50, MI60, Radeon VII", _H | _F | _D, _H | _F),
-    _amd("gfx908", "MI100", _H | _F | _D, _H | _F),
-    _amd("gfx90a", "MI200, MI210, MI250, MI250X", _H | _F | _D, _H | _F),
-    _amd("gfx942", "MI300, MI300A, MI300X, MI325X", _H | _F | _D, _H),
-    _amd("gfx950", "MI350, MI350X, MI355X", _H | _F | _D, _H, shared_kib=160),
-    _amd("gfx1030", "RX 6800, RX 6800 XT, RX 6900 XT", _H | _F | _D, _NONE, (32, 64)),
-    _amd("gfx1100", "RX 7900 XT, RX 7900 XTX, W7900", _H | _F | _D, _NONE, (32, 64)),
-    _amd("gfx1151", "Strix Halo, Radeon 8060S", _H | _F | _D, _NONE, (32, 64)),
-    _amd("gfx1200", "RX 9060, RX 9060 XT", _H | _F | _D, _NONE, (32, 64)),
-    _amd("gfx1201", "RX 9070, RX 9070 XT, R9700", _H | _F | _D, _NONE, (32, 64)),
+    _amd("tahiti", "gfx600, HD 7970", _GCN1, 32),
+    _amd("verde", "gfx601, HD 7770", replace(_GCN1, fast_fma=_D, slow_fma=_F), 32),
+    _amd(
+        "gfx803", "fiji, polaris10, RX 480, RX 580", replace(_GCN3, fast_fma=_H | _D, slow_fma=_F)
+    ),
+    _amd("gfx900", "MI25, Vega 56, Vega 64", _VEGA10),
+    _amd("gfx906", "MI50, MI60, Radeon VII", _VEGA20),
+    _amd("gfx908", "MI100", _VEGA20),
+    _amd("gfx90a", "MI200, MI210, MI250, MI250X", _CDNA2),
+    _amd("gfx942", "MI300, MI300A, MI300X, MI325X", _CDNA3),
+    _amd("gfx950", "MI350, MI350X, MI355X", _CDNA3, 160),
+    _amd("gfx1030", "RX 6800, RX 6800 XT, RX 6900 XT", _RDNA),
+    _amd("gfx1100", "RX 7900 XT, RX 7900 XTX, W7900", _RDNA),
+    _amd("gfx1151", "Strix Halo, Radeon 8060S", _RDNA),
+    _amd("gfx1200", "RX 9060, RX 9060 XT", _RDNA),
+    _amd("gfx1201", "RX 9070, RX 9070 XT, R9700", _RDNA),
 )
 CHIPS = {row.chip: row for row in _ROWS}
 DEFAULT = CHIPS["haswell"]

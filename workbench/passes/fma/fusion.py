@@ -1,51 +1,98 @@
-"""The `fma` pass."""
+"""The `fma` pass: one sweep that offers each instruction to the rules."""
 
-from typing import Literal
+from collections.abc import Callable, Iterator
+from functools import partial
 
-from workbench.numerics.denormals import FLUSH
-from workbench.rewrite.build import New, new
+from workbench.ir.types import Type
+from workbench.passes.fma import chains, intrinsics, pairs
+from workbench.passes.fma.choice import FMULADD, MAD, choice_for
+from workbench.passes.fma.hazards import warn_of_hazards
+from workbench.passes.fma.policies import PolicyName, policy_for
+from workbench.passes.fma.products import ADDS, Products, is_negation
+from workbench.passes.fma.site import Fusion, Site
 from workbench.rewrite.editor import Editor
 from workbench.rewrite.nodes import Node
 from workbench.rewrite.passes import function_pass
-from workbench.rewrite.patterns import Op
-from workbench.rewrite.remarks import require
-from workbench.rewrite.rules import apply_rules, rule
+from workbench.rewrite.remarks import Declined
 
-_MUL = Op("fmul", "a", "b", name="mul", commute=False)
+_ROOTS = {*ADDS, "fmul", FMULADD, MAD}
+_OUT_OF_REACH = {"through-memory", "fenced", "no-chain-rule"}
 
-
-def _form(fn: Editor, add: Node, mul: Node) -> str:
-    type = add.type.text
-    if type in fn.target.mad and fn.denormals(add.type) == FLUSH:
-        return "llvm.amdgcn.fmad.ftz"
-    require(add.type.scalar.text in fn.target.fast_fma, "no-fma", f"{fn.target} has no fast fma")
-    for node in (add, mul):
-        require("contract" in node.flags, "no-contract", f"{node} lacks the contract flag")
-    require(len(mul.uses) == 1, "shared-mul", f"{mul} has {len(mul.uses)} uses")
-    return "llvm.fma"
-
-
-@rule(Op("fadd", _MUL, "c", name="add"))
-def fuse_add(fn: Editor, add: Node, mul: Node, a: Node, b: Node, c: Node) -> New:
-    """a*b + c in one instruction."""
-    return new(_form(fn, add, mul), a, b, c, flags=add.flags & mul.flags)
-
-
-@rule(Op("fsub", _MUL, "c", name="add"))
-def fuse_sub(fn: Editor, add: Node, mul: Node, a: Node, b: Node, c: Node) -> New:
-    """a*b - c in one instruction."""
-    return new(_form(fn, add, mul), a, b, new("fneg", c), flags=add.flags & mul.flags)
-
-
-@rule(Op("fsub", "c", _MUL, name="add"))
-def fuse_reverse_sub(fn: Editor, add: Node, mul: Node, a: Node, b: Node, c: Node) -> New:
-    """c - a*b in one instruction."""
-    return new(_form(fn, add, mul), new("fneg", a), b, c, flags=add.flags & mul.flags)
+Attempt = tuple[str, Callable[[], Fusion]]  # a rule's name, and the rule at one place
 
 
 @function_pass("fma")
-def fma(
-    fn: Editor, *, policy: Literal["target", "single-use", "nir", "tvm", "aggressive"] = "target"
-) -> None:
-    """Fuse a multiply and an add into one instruction."""
-    apply_rules(fn, [fuse_add, fuse_sub, fuse_reverse_sub])
+def fma(fn: Editor, *, policy: PolicyName = "target") -> None:
+    """Fuse multiplies and adds into fma or mad, as LLVM, Mesa's NIR or TVM would.
+
+    The policy says which pairs are tried, the chip says which instruction there is, and the
+    flags say whether a rounding may change. `llvm.fmuladd` is resolved for the chip.
+    """
+    warn_of_hazards(fn)
+    sites = Sites(fn, policy)
+    for node in fn:
+        if node.op in _ROOTS:
+            _fuse(fn, sites[node.type], node)
+
+
+class Sites(dict[Type, Site]):
+    def __init__(self, fn: Editor, policy: PolicyName) -> None:
+        self._fn, self._policy, self._products = fn, policy, Products(fn)
+
+    def __missing__(self, type: Type) -> Site:
+        choice = choice_for(self._fn.target, type, self._fn.denormals(type))
+        self[type] = Site(choice, policy_for(self._policy, choice), self._products)
+        return self[type]
+
+
+def attempts(site: Site, node: Node) -> Iterator[Attempt]:
+    """Each rule whose shape fits `node`, in the order in which they are tried."""
+    if node.op == "fmul":
+        for side, factor in enumerate(node.operands if site.policy.is_llvm else ()):
+            # With an infinite y, x*y + y can be a NaN where (x + 1) * y is not.
+            if "ninf" in factor.flags and pairs.unit_offset(factor) and factor.block is node.block:
+                yield "fuse_distributed", partial(pairs.fuse_distributed, site, node, side)
+    elif node.op == FMULADD:
+        yield "resolve_fmuladd", partial(intrinsics.resolve_fmuladd, site.choice, node)
+    elif node.op == MAD:
+        if intrinsics.chip_lacks(site.choice, node):
+            yield "split_mad", partial(intrinsics.split_mad, site.choice, node)
+    elif node.op in ADDS and not is_negation(node):
+        rule = "fuse_add" if node.op == "fadd" else "fuse_sub"
+        for side, product in pairs.candidates(site, node):
+            yield rule, partial(pairs.fuse_pair, site, node, side, product)
+        if chain := chains.find_chain(node):
+            yield "fuse_chain", partial(chains.fuse_chain, site, node, chain)
+
+
+def decide(site: Site, node: Node) -> Fusion | tuple[str, Declined] | None:
+    """The first rule that applies; else the one that got furthest, with its refusal."""
+    miss = None
+    for rule, attempt in attempts(site, node):
+        try:
+            return attempt()
+        except Declined as declined:
+            if miss is None or _reach(declined) > _reach(miss[1]):
+                miss = rule, declined.with_traceback(None)
+    return miss
+
+
+def _reach(declined: Declined) -> bool:
+    """A product with something in its way is further from fusing than one that meets its add."""
+    return not (declined.code.endswith("-between") or declined.code in _OUT_OF_REACH)
+
+
+def _fuse(fn: Editor, site: Site, node: Node) -> None:
+    decision = decide(site, node)
+    if isinstance(decision, Fusion):
+        others = node.operands if site.policy.shared == "among-adds" else ()
+        addends = [each for each in map(site.products.behind, others) if each]
+        fn.begin(decision.rule, node, decision.matched)
+        result = fn.replace(node, decision.replacement)
+        fn.end(decision.because)
+        for product in addends:
+            if product.mul not in decision.matched:
+                site.products.became_addend(product, result)
+    elif decision:
+        rule, declined = decision
+        fn.remark("declined", declined.code, declined.text, node, rule=rule)

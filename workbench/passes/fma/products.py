@@ -1,0 +1,152 @@
+"""Finding the multiply behind an add's operand, and what stands between the two."""
+
+import functools
+import math
+from collections.abc import Hashable
+from typing import NamedTuple
+
+from workbench.rewrite.editor import Editor
+from workbench.rewrite.nodes import Node
+
+ADDS = ("fadd", "fsub")
+
+# A longer path is not followed, which keeps the pass linear.
+_MOST_LINKS = 16
+_CLAMPS = "minnum maxnum minimum maximum minimumnum maximumnum amdgcn.fmed3"
+_UNARY = {"fneg": "negate", "llvm.fabs": "abs", "fpext": "widen", "fptrunc": "narrow"}
+_UNARY |= {"llvm.arithmetic.fence": "fence", "freeze": "fence", "llvm.canonicalize": "fence"}
+_MERGING = {f"llvm.{name}": "clamp" for name in _CLAMPS.split()}
+_MERGING |= dict.fromkeys(("select", "phi", "shufflevector", "insertelement"), "merge")
+_LINKING = {*_UNARY, *_MERGING, "extractelement", "fsub", "load"}
+
+
+class Link(NamedTuple):
+    """An instruction on the way from a multiply to an add."""
+
+    kind: str  # negate, abs, swizzle, widen; and narrow, fence, clamp, merge, memory
+    node: Node
+    source: Node  # where the way goes on, towards the multiply
+
+
+class Product(NamedTuple):
+    mul: Node
+    links: tuple[Link, ...] = ()  # from the add's side down
+
+    @property
+    def nodes(self) -> list[Node]:
+        return [*(link.node for link in self.links), self.mul]
+
+    @property
+    def widened(self) -> bool:
+        return any(link.kind == "widen" for link in self.links)
+
+
+def is_negation(node: Node) -> bool:
+    """`fsub -0.0, x`, the older spelling of fneg."""
+    if node.op != "fsub" or (zero := node.operands[0].number) != 0:
+        return False
+    return math.copysign(1, zero) < 0 or "nsz" in node.flags
+
+
+def value_link(node: Node) -> Link | None:
+    """How a product could reach a user of `node` through it, memory aside."""
+    op = node.op
+    if op not in _LINKING or op == "load":
+        return None
+    operands = node.operands
+    if op in _UNARY:
+        return Link(_UNARY[op], node, operands[0])
+    if op == "fsub":
+        return Link("negate", node, operands[1]) if is_negation(node) else None
+    if source := _swizzled(node, operands):
+        return Link("swizzle", node, source)
+    near = operands[:_MOST_LINKS]
+    inner = [x for x in near if x.op == "fmul"] or [x for x in near if x.op in _LINKING]
+    return Link(_MERGING[op], node, inner[0]) if inner else None
+
+
+def shuffle_mask(shuffle: Node) -> list[int | None] | None:
+    """The lane that each lane comes from; None for a poison lane, or for a scalable mask."""
+    mask = shuffle.operands[2].constant
+    lanes = mask.lanes if mask else None
+    return None if lanes is None else [x if isinstance(x, int) else None for x in lanes]
+
+
+def _swizzled(node: Node, operands: list[Node]) -> Node | None:
+    """The one value whose lanes `node` picks, if no other value is mixed in."""
+    if node.op == "extractelement":
+        return operands[0]
+    if node.op == "insertelement" and operands[0].name in ("poison", "undef"):
+        return operands[1]
+    if node.op == "shufflevector" and (mask := shuffle_mask(node)):
+        width = operands[0].type.count
+        sources = {operands[lane // width] for lane in mask if lane is not None}
+        return sources.pop() if len(sources) == 1 else None
+    return None
+
+
+class Products:
+    """The products of one function."""
+
+    def __init__(self, fn: Editor) -> None:
+        self._fn = fn
+        self._non_adds: dict[Node, Node | None] = {}
+
+    def behind(self, value: Node) -> Product | None:
+        if value.op == "fmul":
+            return Product(value)
+        links: list[Link] = []
+        while value.op in _LINKING and len(links) < _MOST_LINKS:
+            link = self._through_memory(value) if value.op == "load" else value_link(value)
+            if link is None:
+                break
+            links.append(link)
+            value = link.source
+        return Product(value, tuple(links)) if value.op == "fmul" else None
+
+    def non_add_user(self, mul: Node) -> Node | None:
+        """A user that is no add, looking through negate, abs and swizzles."""
+        if mul not in self._non_adds:
+            self._non_adds[mul] = _non_add_user(mul)
+        return self._non_adds[mul]
+
+    def became_addend(self, product: Product, of: Node) -> None:
+        self._non_adds[product.mul] = of
+
+    def _through_memory(self, load: Node) -> Link | None:
+        store = self._stores.get(load)
+        return Link("memory", load, store.operands[0]) if store else None
+
+    @functools.cached_property
+    def _stores(self) -> dict[Node, Node]:
+        """For each load, the last store above it that it may read. It explains; it never fuses."""
+        found: dict[Node, Node] = {}
+        last: dict[Hashable, Node] = {}
+        buffers: dict[Node, tuple[Node, bool]] = {}
+        for node in self._fn if "store" in self._fn.original.ops else ():
+            if node.op == "getelementptr":
+                base, *indices = node.operands
+                buffer, varies = buffers.get(base, (base, False))
+                buffers[node] = buffer, varies or not all(index.constant for index in indices)
+            elif node.op in ("load", "store"):
+                pointer = node.operands[-1]
+                buffer, varies = buffers.get(pointer, (pointer, False))
+                place = (buffer, "any element") if varies else pointer.key
+                if node.op == "store":
+                    last[place] = node
+                elif place in last and last[place].operands[0].type.scalar == node.type.scalar:
+                    found[node] = last[place]
+        return found
+
+
+def _non_add_user(mul: Node) -> Node | None:
+    pending, seen = [mul], {mul}
+    while pending:
+        for user in pending.pop().uses:
+            link = value_link(user)
+            if link and link.kind in ("negate", "abs", "swizzle"):
+                pending += [user] * (user not in seen)
+                seen.add(user)
+            elif user.op not in ADDS:
+                return user
+    return None
