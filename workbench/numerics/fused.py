@@ -1,0 +1,100 @@
+"""The fused multiply-add on arrays, rounded once. Call it under `np.errstate(all="ignore")`.
+
+Computing in a wider type and then narrowing rounds twice. Rounding the wide sum *to odd* does not:
+it keeps a trace of what was lost, so the second rounding never sees a false tie.
+"""
+
+from fractions import Fraction
+
+import numpy as np
+
+from workbench.numerics.arrays import Array, bits_of, format_of, smallest_normal
+from workbench.numerics.formats import DOUBLE
+
+_SPLITTER = 2.0**27 + 1
+_CHUNK = 8192  # elements; the temporaries of one chunk stay in the cache
+# Between these, the error of a product of doubles is itself a double.
+_SAFE_LOW, _SAFE_HIGH = 2.0**-900, 2.0**900
+# An addend this many binary places from the product only decides the direction of rounding.
+_FAR = 200
+
+
+def fma(a: Array, b: Array, c: Array) -> Array:
+    """`a * b + c` for arrays of one float type, which broadcast."""
+    if not a.shape == b.shape == c.shape:
+        a, b, c = np.broadcast_arrays(a, b, c)
+    compute = _fma_double if a.itemsize == 8 else _fma_narrow
+    result = np.empty(a.size, a.dtype)
+    flat = a.reshape(-1), b.reshape(-1), c.reshape(-1)
+    for start in range(0, a.size, _CHUNK):
+        result[start : start + _CHUNK] = compute(*(x[start : start + _CHUNK] for x in flat))
+    return result.reshape(a.shape)
+
+
+def two_sum(a: Array, b: Array) -> tuple[Array, Array]:
+    """The rounded sum and its error (Knuth)."""
+    total = a + b
+    part = total - a
+    return total, (a - (total - part)) + (b - part)
+
+
+def sum_to_odd(a: Array, b: Array) -> Array:
+    """The sum of doubles; where inexact, the neighbour whose last bit is 1."""
+    total, error = two_sum(a, b)
+    inexact = np.abs(error) > 0  # false for the NaN that an infinite sum leaves
+    rounded_away = inexact & (np.signbit(error) != np.signbit(total))
+    odd: Array = (bits_of(total) - rounded_away) | inexact
+    return odd.view(np.float64)
+
+
+def _fma_narrow(a: Array, b: Array, c: Array) -> Array:
+    product, addend = a.astype(np.float64) * b.astype(np.float64), c.astype(np.float64)
+    total = product + addend
+    # Only a sum that looks like a tie can round wrongly, and a tie ends in this many zeros.
+    zeros = DOUBLE.fraction_bits - format_of(a.dtype).fraction_bits - 1
+    suspect = np.flatnonzero(bits_of(total) & ((1 << zeros) - 1) == 0)
+    if suspect.size:
+        total[suspect] = sum_to_odd(product[suspect], addend[suspect])
+    return total.astype(a.dtype)
+
+
+def _fma_double(a: Array, b: Array, c: Array) -> Array:
+    result = _fma_moderate(a, b, c)
+    size = np.abs(a * b)
+    extreme = np.flatnonzero(~((size > _SAFE_LOW) & (size < _SAFE_HIGH) & np.isfinite(result)))
+    if extreme.size:
+        result[extreme] = _fma_extreme(a[extreme], b[extreme], c[extreme])
+    return result
+
+
+def _halves(x: Array) -> tuple[Array, Array]:
+    scaled = x * _SPLITTER
+    high = scaled - (scaled - x)
+    return high, x - high
+
+
+def _fma_moderate(a: Array, b: Array, c: Array) -> Array:
+    """Dekker's exact product, then Boldo and Melquiond's sum of three."""
+    (a_high, a_low), (b_high, b_low), product = _halves(a), _halves(b), a * b
+    lost = ((a_high * b_high - product) + a_high * b_low + a_low * b_high) + a_low * b_low
+    total, error = two_sum(c, product)
+    result: Array = total + sum_to_odd(error, lost)
+    return result
+
+
+def _fma_extreme(a: Array, b: Array, c: Array) -> Array:
+    """Scales the operands to where nothing overflows or underflows."""
+    (a_part, a_power), (b_part, b_power), (c_part, c_power) = map(np.frexp, (a, b, c))
+    power = a_power + b_power
+    distance = c_power - power
+    scaled = _fma_moderate(a_part, b_part, np.ldexp(c_part, np.clip(distance, -_FAR, _FAR)))
+    negligible = (distance > _FAR) & (c != 0)
+    result = np.where(negligible, c, np.ldexp(scaled, power))
+    ordinary = np.isfinite(a) & np.isfinite(b) & np.isfinite(c) & (a != 0) & (b != 0)
+    # The significands have the factors' signs, zeros and infinities, and cannot overflow.
+    result = np.where(ordinary, result, a_part * b_part + c)
+    result = np.where(ordinary & (c == 0), a * b, result)
+    rounded_twice = ordinary & ~negligible & (c != 0) & (scaled != 0)
+    for i in np.flatnonzero(rounded_twice & (np.abs(result) <= smallest_normal(a.dtype))):
+        result[i] = float(Fraction(a[i]) * Fraction(b[i]) + Fraction(c[i]))
+    return result

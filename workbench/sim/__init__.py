@@ -1,0 +1,1 @@
+"""The simulator: runs IR on numpy, over many trials and threads at once."""

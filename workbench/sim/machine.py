@@ -1,0 +1,152 @@
+"""The state of a run, which every instruction's handler works on."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from workbench.errors import WorkbenchError
+from workbench.ir.core import Function, Instruction, Module
+from workbench.ir.layout import Layout
+from workbench.ir.types import Type
+from workbench.numerics.arithmetic import Arithmetic
+from workbench.numerics.arrays import Array
+from workbench.sim.faults import Fault
+from workbench.sim.memory import AddressSpace, Allocation
+from workbench.sim.modes import arithmetic_for, can_flush
+from workbench.sim.values import POISON, UNDEF, Datum, Value
+from workbench.targets.chips import Target
+
+Extent = tuple[int, int, int]
+
+# For AMDGPU IR that states no layout: the pointers that are not 64 bits wide.
+_AMDGPU_POINTERS = "p2:32:32-p3:32:32-p5:32:32-p6:32:32-p7:160:256-p8:128:128"
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A row for each thread of each work-group of each trial, in that order from the inside."""
+
+    trials: int = 1
+    grid: Extent = (1, 1, 1)
+    group: Extent = (1, 1, 1)
+
+    @cached_property
+    def threads(self) -> int:
+        return math.prod(self.group)
+
+    @cached_property
+    def groups(self) -> int:
+        return math.prod(self.grid)
+
+    @cached_property
+    def per_trial(self) -> int:
+        return self.groups * self.threads
+
+    @cached_property
+    def count(self) -> int:
+        return self.trials * self.per_trial
+
+    @cached_property
+    def index(self) -> Array:
+        return np.arange(self.count)
+
+    def describe(self, row: int) -> str:
+        parts = [
+            (self.trials, f"trial {row // self.per_trial}"),
+            (self.groups, f"work-group {row // self.threads % self.groups}"),
+            (self.threads, f"thread {row % self.threads}"),
+        ]
+        named = ", ".join(text for count, text in parts if count > 1)
+        return named and f" ({named})"
+
+
+class Event(NamedTuple):
+    """An instruction that has just run."""
+
+    function: Function
+    instruction: Instruction
+    operands: list[Datum]
+    types: tuple[Type, ...]
+    result: Datum | None
+    active: Array | None  # the rows that ran it; None for all
+    source: int | None = None  # of a phi: the block that those rows came from
+    entering: Function | None = None  # a call is seen twice: with this set, and when it is over
+
+
+Observer = Callable[[Event], Datum | None]
+
+
+class Machine:
+    def __init__(self, module: Module, function: Function, target: Target, rows: Rows) -> None:
+        self.module, self.target, self.rows = module, target, rows
+        self.function = function
+        self.instruction = function.blocks[0].instructions[0]
+        self.active: Array | None = None
+        self.alive: Array | None = None  # the rows of the trials that have had no fault
+        self.faults: list[Fault] = []
+        self.raise_faults = False
+        self.notes: dict[str, str] = {}
+        self.addresses = AddressSpace()
+        self.globals: dict[str, Allocation] = {}
+        self.stack: list[Allocation] = []
+        self.writes = 0  # how many instructions have written memory
+        self.barriers = 0  # how often waiting threads have been let go
+        self._arithmetic: dict[tuple[Function, str], Arithmetic] = {}
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(self.module, default=_AMDGPU_POINTERS * (self.target.family == "amdgpu"))
+
+    def arithmetic(self, type: Type) -> Arithmetic:
+        key = self.function, type.text
+        if (found := self._arithmetic.get(key)) is None:
+            found = self._arithmetic[key] = arithmetic_for(self.function, type, self.target)
+            if "dynamic" in found.mode:
+                self.notes["dynamic-denormals"] = (
+                    "The denormal mode is dynamic, so it is chosen at run time. This run kept them."
+                )
+            if {*found.mode} - {"ieee", "dynamic"} and not can_flush(self.target, type):
+                self.notes[f"cannot-flush-{type.scalar}"] = (
+                    f"Denormals of type {type.scalar} were flushed as the mode says, but "
+                    f"{self.target} has no such mode for that type and would keep them."
+                )
+        return found
+
+    def active_rows(self) -> Array:
+        return self.rows.index if self.active is None else np.flatnonzero(self.active)
+
+    def fault(
+        self, kind: str, text: str | Callable[[int], str], where: Array | None = None
+    ) -> None:
+        """Stop the trials of the active rows in `where`. A callable describes a row's case."""
+        if where is not None and not where.any():
+            return
+        hit = np.ones(self.rows.count, bool) if self.active is None else self.active
+        if where is not None:
+            hit = hit & where.reshape(len(where), -1).any(axis=1)
+        if not hit.any():
+            return
+        row = int(hit.argmax())
+        said = (text if isinstance(text, str) else text(row)) + self.rows.describe(row)
+        trials = hit.reshape(self.rows.trials, -1).any(axis=1)
+        self.faults.append(Fault(kind, said, self.instruction, self.function, trials))
+        if self.raise_faults:
+            raise WorkbenchError(str(self.faults[-1]))
+        spared = ~trials.repeat(self.rows.per_trial)
+        self.alive, self.active = both(self.alive, spared), both(self.active, spared)
+
+    def require_defined(self, value: Value, what: str) -> None:
+        if value.marks is not None:
+            self.fault("poison", f"{what} is poison", value.has(POISON))
+            self.fault("poison", f"{what} is undef, as memory is until written", value.has(UNDEF))
+
+
+def both(first: Array | None, second: Array | None) -> Array | None:
+    """The rows in two masks, where None is all rows."""
+    if first is None or second is None:
+        return second if first is None else first
+    return first & second

@@ -1,0 +1,40 @@
+"""How a target computes on a float type, in a function's denormal mode."""
+
+from typing import Literal
+
+from workbench.ir.attributes import denormal_mode
+from workbench.ir.core import Function
+from workbench.ir.types import Type
+from workbench.numerics.arithmetic import Arithmetic, Tininess
+from workbench.numerics.denormals import FLUSH
+from workbench.targets.chips import Target
+
+# x86 and NVIDIA were measured. Arm's rule is from its manual. AMD's is the one by which LLVM folds
+# a mad, and by which a mad equals a flushing multiply and add.
+_TININESS: dict[str, Tininess] = {"aarch64": "exact", "amdgpu": "rounded"}
+
+# The types whose denormals a family's hardware can flush.
+_CAN_FLUSH = {"x86": ("float", "double"), "nvptx": ("half", "float"), "riscv": ()}
+
+# These have a float mad, but LLVM gives llvm.fmuladd their full-rate fma.
+_PREFERS_FLOAT_FMA = ("gfx906", "gfx908", "gfx90a")
+
+
+def arithmetic_for(function: Function, type: Type, target: Target) -> Arithmetic:
+    return Arithmetic(denormal_mode(function, type), _TININESS.get(target.family, "unbounded"))
+
+
+def can_flush(target: Target, type: Type) -> bool:
+    return target.family not in _CAN_FLUSH or type.scalar.text in _CAN_FLUSH[target.family]
+
+
+def fmuladd_form(
+    function: Function, type: Type, target: Target
+) -> Literal["fma", "mad", "separate"]:
+    """What the back end makes of `llvm.fmuladd`."""
+    name, flushing = type.scalar.text, denormal_mode(function, type) == FLUSH
+    if flushing and name in target.mad:
+        return "fma" if name == "float" and target.chip in _PREFERS_FLOAT_FMA else "mad"
+    if flushing and name == "half" and target.family == "amdgpu":
+        return "separate"
+    return "fma" if name in target.fast_fma else "separate"

@@ -1,0 +1,204 @@
+"""Float arithmetic, comparisons and the exactly specified float intrinsics."""
+
+import operator
+from collections.abc import Callable
+
+import numpy as np
+
+from workbench.numerics.arithmetic import Arithmetic
+from workbench.numerics.arrays import Array, bits_of, format_of, is_denormal, magnitude_bits
+from workbench.sim.machine import Machine
+from workbench.sim.modes import fmuladd_form
+from workbench.sim.ops.table import handles
+from workbench.sim.program import Site
+from workbench.sim.values import POISON, Datum, Value, derived, signed, wrapped
+
+_ARITHMETIC: dict[str, Callable[..., Array]] = {
+    "fadd": Arithmetic.add,
+    "fsub": Arithmetic.sub,
+    "fmul": Arithmetic.mul,
+    "llvm.fma": Arithmetic.fma,
+    "llvm.amdgcn.fmad.ftz": Arithmetic.mad,
+    "llvm.sqrt": Arithmetic.sqrt,
+}
+
+
+def checked(site: Site, result: Value, *operands: Value) -> Value:
+    """Poison where `nnan` or `ninf` promised what the result or an operand does not keep."""
+    flags = site.inst.flags
+    if "nnan" not in flags and "ninf" not in flags:
+        return result
+    for value in (result, *operands):
+        if value.data.dtype.kind not in "uO" and not (finite := np.isfinite(value.data)).all():
+            if "ninf" not in flags:
+                broken = np.isnan(value.data)
+            else:
+                broken = ~finite if "nnan" in flags else np.isinf(value.data)
+            fits = broken.shape[1] == result.data.shape[1]
+            result = result.marked(POISON, broken if fits else broken.any(axis=1, keepdims=True))
+    return result
+
+
+def float_result(site: Site, data: Array, *operands: Value) -> Value:
+    return checked(site, derived(data, *operands), *operands)
+
+
+@handles(" ".join(_ARITHMETIC))
+def arithmetic(m: Machine, site: Site, *operands: Value) -> Value:
+    inst = site.inst
+    data = _ARITHMETIC[inst.op](m.arithmetic(inst.type), *[value.data for value in operands])
+    # These never make a finite result from an operand that is not finite.
+    if inst.flags.isdisjoint(("nnan", "ninf")) or np.isfinite(data).all():
+        return derived(data, *operands)
+    return float_result(site, data, *operands)
+
+
+@handles("fdiv")
+def divide(m: Machine, site: Site, a: Value, b: Value) -> Value:
+    return float_result(site, m.arithmetic(site.inst.type).div(a.data, b.data), a, b)
+
+
+@handles("frem")
+def remainder(m: Machine, site: Site, a: Value, b: Value) -> Value:
+    mode = m.arithmetic(site.inst.type)
+    exact = np.fmod(widened(m, site, a), widened(m, site, b))
+    return float_result(site, mode.write(exact.astype(a.data.dtype)), a, b)
+
+
+def widened(m: Machine, site: Site, value: Value) -> Array:
+    """An operand of the first operand's type, as doubles."""
+    return m.arithmetic(site.types[0]).read(value.data).astype(np.float64)
+
+
+@handles("llvm.fmuladd")
+def multiply_add(m: Machine, site: Site, a: Value, b: Value, c: Value) -> Value:
+    mode = m.arithmetic(site.inst.type)
+    match fmuladd_form(m.function, site.inst.type, m.target):
+        case "fma":
+            data = mode.fma(a.data, b.data, c.data)
+        case "mad":
+            data = mode.mad(a.data, b.data, c.data)
+        case "separate":
+            data = mode.add(mode.mul(a.data, b.data), c.data)
+    return float_result(site, data, a, b, c)
+
+
+@handles("fneg llvm.fabs llvm.copysign")
+def change_sign(m: Machine, site: Site, a: Value, *other: Value) -> Value:
+    """These work on bits, so they never flush."""
+    sign = format_of(a.data.dtype).sign_bit
+    bits = bits_of(a.data) ^ sign if site.inst.op == "fneg" else magnitude_bits(a.data)
+    if other:
+        bits = bits | bits_of(other[0].data) & sign
+    return float_result(site, bits.view(a.data.dtype), a, *other)
+
+
+_ORDERED: dict[str, Callable[[Array, Array], Array]] = {
+    "oeq": operator.eq,
+    "ogt": operator.gt,
+    "oge": operator.ge,
+    "olt": operator.lt,
+    "ole": operator.le,
+    "one": lambda a, b: (a < b) | (a > b),
+    "ord": lambda a, b: (a == a) & (b == b),
+    "false": lambda a, b: (a < b) & False,
+}
+_OPPOSITES = {"une": "oeq", "ule": "ogt", "ult": "oge", "uge": "olt", "ugt": "ole", "ueq": "one"}
+_OPPOSITES |= {"uno": "ord", "true": "false"}
+
+
+@handles("fcmp")
+def compare(m: Machine, site: Site, a: Value, b: Value) -> Value:
+    mode, predicate = m.arithmetic(site.types[0]), site.inst.details.predicate
+    holds = _ORDERED[_OPPOSITES.get(predicate, predicate)](mode.read(a.data), mode.read(b.data))
+    return float_result(site, (~holds if predicate in _OPPOSITES else holds).view(np.uint8), a, b)
+
+
+def extreme(name: str, a: Array, b: Array) -> Array:
+    """`minnum`, `maximum` and their like. In all of them -0 is less than +0."""
+    low, high = (a, b) if name.startswith("min") else (b, a)
+    first = (low < high) | ((low == high) & np.signbit(low))
+    return np.where(first | np.isnan(b if name.endswith("num") else a), a, b)
+
+
+@handles("minnum maxnum minimum maximum minimumnum maximumnum", "llvm.")
+def minimum_or_maximum(m: Machine, site: Site, a: Value, b: Value) -> Value:
+    mode, name = m.arithmetic(site.inst.type), site.inst.op.removeprefix("llvm.")
+    return float_result(site, mode.write(extreme(name, mode.read(a.data), mode.read(b.data))), a, b)
+
+
+@handles("llvm.amdgcn.fmed3")
+def median(m: Machine, site: Site, *operands: Value) -> Value:
+    mode = m.arithmetic(site.inst.type)
+    a, b, c = (mode.read(value.data) for value in operands)
+    low, high = extreme("minnum", a, b), extreme("maxnum", a, b)
+    middle = extreme("maxnum", low, extreme("minnum", high, c))
+    has_nan = np.isnan(a) | np.isnan(b) | np.isnan(c)
+    return float_result(site, np.where(has_nan, extreme("minnum", low, c), middle), *operands)
+
+
+def _half_away(x: Array) -> Array:
+    whole = np.trunc(x)
+    return np.where(np.abs(x - whole) >= 0.5, whole + np.sign(x), whole)
+
+
+_ROUNDINGS: dict[str, Callable[[Array], Array]] = {
+    "floor": np.floor,
+    "ceil": np.ceil,
+    "trunc": np.trunc,
+    "round": _half_away,
+    **dict.fromkeys(("rint", "nearbyint", "roundeven"), np.rint),
+}
+
+
+@handles(" ".join(_ROUNDINGS), "llvm.")
+def round_to_whole(m: Machine, site: Site, a: Value) -> Value:
+    whole = _ROUNDINGS[site.inst.op.removeprefix("llvm.")](widened(m, site, a))
+    return float_result(site, whole.astype(a.data.dtype), a)
+
+
+@handles("lrint llrint lround llround", "llvm.")
+def round_to_integer(m: Machine, site: Site, a: Value) -> Value:
+    whole = (np.rint if site.inst.op.endswith("rint") else _half_away)(widened(m, site, a))
+    return derived(wrapped(whole.astype(np.int64), site.inst.type.scalar.bits), a)
+
+
+@handles("llvm.canonicalize")
+def canonicalize(m: Machine, site: Site, a: Value) -> Value:
+    return float_result(site, m.arithmetic(site.inst.type).mul(a.data, np.ones_like(a.data)), a)
+
+
+@handles("llvm.ldexp")
+def scale(m: Machine, site: Site, a: Value, power: Value) -> Value:
+    powers = signed(power.data, site.types[1].scalar.bits).astype(np.int64).clip(-5000, 5000)
+    data = np.ldexp(widened(m, site, a), powers.astype(np.int32)).astype(a.data.dtype)
+    mode = m.arithmetic(site.inst.type)
+    return float_result(
+        site, mode.write_rounded(data, lambda x, n: x * 2**n, a.data, powers), a, power
+    )
+
+
+@handles("llvm.frexp llvm.amdgcn.frexp.mant llvm.amdgcn.frexp.exp")
+def split_exponent(m: Machine, site: Site, a: Value) -> Datum:
+    fraction, power = np.frexp(widened(m, site, a))
+    type, mantissa = site.inst.type, derived(fraction.astype(a.data.dtype), a)
+    if type.is_float:
+        return mantissa
+    bits = (type if type.is_integer else type.members[1]).scalar.bits
+    exponent = derived(wrapped(np.where(np.isfinite(fraction), power, 0), bits), a)
+    return exponent if type.is_integer else [mantissa, exponent]
+
+
+@handles("llvm.modf")
+def split_whole(m: Machine, site: Site, a: Value) -> Datum:
+    return [derived(part.astype(a.data.dtype), a) for part in np.modf(widened(m, site, a))]
+
+
+@handles("llvm.is.fpclass llvm.amdgcn.class")
+def classify(m: Machine, site: Site, a: Value, classes: Value) -> Value:
+    """Bits 0 and 1 are the NaNs; bits 2 to 9 run from -infinity to +infinity."""
+    format, size = format_of(a.data.dtype), magnitude_bits(a.data)
+    rank = np.select([size == 0, is_denormal(a.data), size < format.infinity], [0, 1, 2], 3)
+    bit = np.where(np.signbit(a.data), 5 - rank, 6 + rank)
+    bit = np.where(size > format.infinity, size & format.quiet_bit != 0, bit)
+    return derived((classes.data >> bit & 1).astype(np.uint8), a, classes)

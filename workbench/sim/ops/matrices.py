@@ -1,0 +1,103 @@
+"""`llvm.matrix.*` and the vector reductions. Sums run in rising order, each step rounded."""
+
+import functools
+from collections.abc import Callable
+
+import numpy as np
+
+from workbench.ir.types import vector
+from workbench.numerics.arrays import Array
+from workbench.sim import access
+from workbench.sim.faults import NoModel
+from workbench.sim.machine import Machine
+from workbench.sim.ops import floats
+from workbench.sim.ops.memory import load_at, offset_by, store_at
+from workbench.sim.ops.moves import side_by_side
+from workbench.sim.ops.table import handles, immediate
+from workbench.sim.program import Site
+from workbench.sim.values import Value, derived, dtype_of, make, moved, row_marks, signed, wrapped
+
+
+@handles("llvm.matrix.transpose")
+def transpose(m: Machine, site: Site, matrix: Value, rows: Value, columns: Value) -> Value:
+    shape = -1, immediate(columns), immediate(rows)
+    result = moved(lambda x: x.reshape(shape).transpose(0, 2, 1).reshape(len(x), -1), matrix)
+    return floats.checked(site, result)
+
+
+@handles("llvm.matrix.multiply")
+def multiply(m: Machine, site: Site, a: Value, b: Value, *shape: Value) -> Value:
+    height, depth, width = map(immediate, shape)
+    type = site.inst.type
+    if a.data.dtype != b.data.dtype or a.data.dtype != dtype_of(type):
+        raise NoModel("its operands and its result differ in element type")
+
+    def product(
+        x: Array, y: Array, times: Callable[..., Array], plus: Callable[..., Array]
+    ) -> Array:
+        x, y = x.reshape(-1, depth, 1, height), y.reshape(-1, width, depth, 1)
+        terms = (times(x[:, k], y[:, :, k]) for k in range(depth))
+        return functools.reduce(plus, terms).reshape(-1, width * height)
+
+    if type.is_float:
+        mode = m.arithmetic(type)
+        data = product(a.data, b.data, mode.mul, mode.add)
+    else:
+        data = wrapped(product(a.data, b.data, np.multiply, np.add), type.scalar.bits)
+    a, b = floats.checked(site, a), floats.checked(site, b)
+    if a.marks is None and b.marks is None:
+        return floats.checked(site, Value(data))
+    by_row = np.bitwise_or.reduce(a.all_marks().reshape(-1, depth, height), axis=1)
+    by_column = np.bitwise_or.reduce(b.all_marks().reshape(-1, width, depth), axis=2)
+    marks = (by_row[:, None, :] | by_column[:, :, None]).reshape(-1, width * height)
+    return floats.checked(site, make(data, marks))
+
+
+def _column_addresses(
+    site: Site, m: Machine, pointer: Value, stride: Value, count: int
+) -> list[Value]:
+    element = (site.inst.type if site.inst.type.is_vector else site.types[0]).scalar
+    step = stride.data.astype(np.uint64) * np.uint64(m.layout.size(element))
+    return [offset_by(pointer, derived(step * np.uint64(j), stride)) for j in range(count)]
+
+
+@handles("llvm.matrix.column.major.load")
+def load(m: Machine, site: Site, pointer: Value, stride: Value, _: Value, *shape: Value) -> Value:
+    rows, columns = map(immediate, shape)
+    column = vector(rows, site.inst.type.scalar)
+    addresses = _column_addresses(site, m, pointer, stride, columns)
+    return moved(side_by_side, *[load_at(m, address, column) for address in addresses])
+
+
+@handles("llvm.matrix.column.major.store")
+def store(
+    m: Machine, site: Site, matrix: Value, pointer: Value, stride: Value, _: Value, *shape: Value
+) -> None:
+    rows, columns = map(immediate, shape)
+    column = vector(rows, site.types[0].scalar)
+    for index, address in enumerate(_column_addresses(site, m, pointer, stride, columns)):
+        store_at(m, address, access.columns(matrix, index * rows, rows), column)
+
+
+_INTEGER_FOLDS = {"add": np.add, "mul": np.multiply, "and": np.bitwise_and}
+_INTEGER_FOLDS |= {"or": np.bitwise_or, "xor": np.bitwise_xor}
+_FLOAT_EXTREMES = {"fmin": "minnum", "fmax": "maxnum", "fminimum": "minimum", "fmaximum": "maximum"}
+
+
+@handles("add mul and or xor smin smax umin umax", "llvm.vector.reduce.")
+def reduce_integers(m: Machine, site: Site, lanes: Value) -> Value:
+    name, bits = site.inst.op.rpartition(".")[2], site.inst.type.bits
+    data = signed(lanes.data, bits) if name[0] == "s" else lanes.data
+    fold = _INTEGER_FOLDS.get(name, np.minimum if name.endswith("min") else np.maximum)
+    return derived(wrapped(fold.reduce(data, axis=1, keepdims=True), bits), row_marks(lanes))
+
+
+@handles("fadd fmul " + " ".join(_FLOAT_EXTREMES), "llvm.vector.reduce.")
+def reduce_floats(m: Machine, site: Site, *operands: Value) -> Value:
+    name, mode = site.inst.op.rpartition(".")[2], m.arithmetic(site.inst.type)
+    step: Callable[[Array, Array], Array] = mode.add if name == "fadd" else mode.mul
+    if name in _FLOAT_EXTREMES:
+        step = functools.partial(floats.extreme, _FLOAT_EXTREMES[name])
+    terms = [lane[:, None] for value in operands for lane in mode.read(value.data).T]
+    result = derived(functools.reduce(step, terms), *map(row_marks, operands))
+    return floats.checked(site, result, *operands)

@@ -1,0 +1,164 @@
+"""Instructions that choose and rearrange values, and those that compute nothing."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from workbench.numerics.arrays import Array
+from workbench.sim.faults import NoModel
+from workbench.sim.machine import Machine
+from workbench.sim.ops.floats import checked
+from workbench.sim.ops.table import handles, handles_family, immediate
+from workbench.sim.program import Site
+from workbench.sim.values import (
+    ANY_UNDEF,
+    POISON,
+    Datum,
+    Value,
+    blurred,
+    chosen,
+    derived,
+    dtype_of,
+    each_member,
+    either,
+    filled,
+    moved,
+)
+
+
+@handles("select")
+def select(m: Machine, site: Site, condition: Value, first: Datum, second: Datum) -> Datum:
+    result = chosen(condition.data != 0, first, second)
+    if condition.marks is not None:
+        result = each_member(lambda x: derived(x.data, x, blurred(condition)), result)
+    return each_member(lambda x: checked(site, x), result) if site.inst.flags else result
+
+
+@handles("freeze")
+def freeze(m: Machine, site: Site, operand: Datum) -> Datum:
+    """Any value will do in place of poison or undef, so it keeps the bits that are there."""
+
+    def frozen(value: Value) -> Value:
+        if value.marks is None:
+            return value
+        return Value(value.data, value.marks & (255 - POISON - ANY_UNDEF))
+
+    return each_member(frozen, operand)
+
+
+def side_by_side(*arrays: Array) -> Array:
+    rows = max(map(len, arrays))
+    return np.concatenate([x if len(x) == rows else x.repeat(rows, axis=0) for x in arrays], axis=1)
+
+
+@handles("extractelement")
+def extract_element(m: Machine, site: Site, vector: Value, index: Value) -> Value:
+    lanes = site.types[0].lanes
+    if len(index.data) == 1 and index.marks is None and (lane := immediate(index)) < lanes:
+        return moved(lambda x: x[:, lane : lane + 1], vector)
+    outside = index.data >= lanes
+    places = np.where(outside, 0, index.data).astype(np.intp)
+    result = moved(lambda x: np.take_along_axis(x, places, axis=1), vector)
+    return derived(result.data, result, index).marked(POISON, outside)
+
+
+@handles("insertelement")
+def insert_element(m: Machine, site: Site, vector: Value, element: Value, index: Value) -> Value:
+    lanes = site.types[0].lanes
+    result = either(index.data == np.arange(lanes, dtype=np.uint32), element, vector)
+    return derived(result.data, result, index).marked(POISON, index.data >= lanes)
+
+
+@handles("shufflevector")
+def shuffle(m: Machine, site: Site, first: Value, second: Value, mask: Value) -> Value:
+    lanes = mask.data[0]
+    if lanes.max() < site.types[0].lanes:
+        result = moved(lambda x: x.take(lanes, axis=1), first)
+    else:
+        result = moved(lambda x, y: side_by_side(x, y).take(lanes, axis=1), first, second)
+    return result if mask.marks is None else result.marked(POISON, mask.marks != 0)
+
+
+@handles("llvm.vector.reverse")
+def reverse(m: Machine, site: Site, vector: Value) -> Value:
+    return moved(lambda x: x[:, ::-1], vector)
+
+
+@handles("llvm.vector.extract")
+def extract_vector(m: Machine, site: Site, vector: Value, index: Value) -> Value:
+    start = immediate(index)
+    return moved(lambda x: x[:, start : start + site.inst.type.lanes], vector)
+
+
+@handles("llvm.vector.insert")
+def insert_vector(m: Machine, site: Site, vector: Value, part: Value, index: Value) -> Value:
+    start, end = immediate(index), immediate(index) + site.types[1].lanes
+    return moved(lambda x, y: side_by_side(x[:, :start], y, x[:, end:]), vector, part)
+
+
+@handles("llvm.stepvector")
+def step_vector(m: Machine, site: Site) -> Value:
+    return Value(np.arange(site.inst.type.lanes).astype(dtype_of(site.inst.type))[None])
+
+
+@handles("extractvalue")
+def extract_value(m: Machine, site: Site, aggregate: Any) -> Any:
+    for index in site.inst.details.indices:
+        aggregate = aggregate[index]
+    return aggregate
+
+
+@handles("insertvalue")
+def insert_value(m: Machine, site: Site, aggregate: list[Any], member: Datum) -> Datum:
+    *path, last = site.inst.details.indices
+    result = inner = list(aggregate)
+    for index in path:
+        inner[index] = list(inner[index])
+        inner = inner[index]
+    inner[last] = member
+    return result
+
+
+@handles("arithmetic.fence expect expect.with.probability ssa.copy threadlocal.address", "llvm.")
+@handles("launder.invariant.group strip.invariant.group annotation ptr.annotation", "llvm.")
+def identity(m: Machine, site: Site, value: Datum, *hints: Datum) -> Datum:
+    return value
+
+
+@handles("fence")
+@handles("lifetime.end donothing sideeffect prefetch var.annotation invariant.end", "llvm.")
+@handles("experimental.noalias.scope.decl stackrestore fake.use pseudoprobe", "llvm.")
+def no_effect(m: Machine, site: Site, *operands: Datum) -> None:
+    pass
+
+
+@handles("stacksave invariant.start is.constant", "llvm.")
+def zero(m: Machine, site: Site, *operands: Datum) -> Value:
+    return filled(site.inst.type)
+
+
+@handles("llvm.assume")
+def assume(m: Machine, site: Site, condition: Value, *bundles: Datum) -> None:
+    m.fault("assume", "what it assumes is false", condition.data == 0)
+
+
+@handles("llvm.trap llvm.debugtrap llvm.ubsantrap")
+def trap(m: Machine, site: Site, *operands: Datum) -> None:
+    m.fault("trap", "the program stopped itself")
+
+
+_ASSEMBLY = re.compile(r' asm [a-z ]*"([^"]*)", "([^"]*)"')
+_WAITING = re.compile(r"(\s|\\0[9A]|;[^\\]*|s_(wait\w*|nop|sleep|setprio|barrier\w*)[^\\]*)*")
+
+
+@handles_family("asm")
+def inline_assembly(m: Machine, site: Site, *operands: Datum) -> Datum | None:
+    """Only the kinds that compute nothing: waits, and an empty text that hides a value."""
+    found = _ASSEMBLY.search(site.inst.details.template)
+    if found and _WAITING.fullmatch(found[1]):
+        if site.inst.type.kind == "void":
+            return None
+        if site.types == (site.inst.type,) and found[2].split(",")[1:2] == ["0"]:
+            return operands[0]
+    raise NoModel("inline assembly is not simulated")

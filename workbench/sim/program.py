@@ -1,0 +1,144 @@
+"""A function prepared for running: operands as register keys, blocks in an order that reconverges.
+
+Rows that have branched apart wait at their next blocks, and the block with the lowest priority runs
+first. Each loop's blocks sort together, and its back edges after them. So rows meet again at the
+first block that they share, and none leaves a loop, or starts its next round, ahead of the others.
+"""
+
+import weakref
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from workbench.ir import cfg
+from workbench.ir.constants import Const
+from workbench.ir.core import Function, Instruction, Operand
+from workbench.ir.types import Type
+
+Priority = tuple[int, ...]
+
+BARRIERS = frozenset(
+    {"llvm.amdgcn.s.barrier", "llvm.amdgcn.s.barrier.wait", "amdgpu.lds_barrier"}
+    | {"llvm.nvvm.barrier.cta.sync.aligned.all", "llvm.nvvm.barrier.cta.sync.all"}
+)
+
+
+@dataclass(slots=True)
+class Site:
+    """An instruction, with what the interpreter needs to know about it."""
+
+    inst: Instruction
+    types: tuple[Type, ...]  # of the operands, labels left out
+    keys: tuple[int, ...] = ()  # their registers; negative for a constant
+    escapes: bool = False  # another stretch reads its result
+    last_reads: tuple[int, ...] = ()  # the registers that are dead after it
+
+
+@dataclass(slots=True, eq=False)
+class Stretch:
+    """A block, or its part up to or after a barrier."""
+
+    block: int
+    priority: Priority
+    in_loop: bool
+    phis: list[tuple[Site, dict[int, int]]] = field(default_factory=list)  # keys by source block
+    sites: list[Site] = field(default_factory=list)  # the last one is a terminator or a barrier
+    after_barrier: "Stretch | None" = None
+    labels: list[int] = field(default_factory=list)
+
+
+class Program:
+    def __init__(self, function: Function) -> None:
+        self.constants: list[Const] = []
+        self._keys: dict[Const, int] = {}
+        self._types = {id: value.type for id, value in function.values().items()}
+        graph = cfg.successors(function)
+        order = cfg.reverse_postorder(graph)
+        self._rank = {block: rank for rank, block in enumerate(order)}
+        self._loops = _enclosing_loops(graph, order, self._rank)
+        self._stretches: list[Stretch] = []
+        self.starts = {
+            block.id: self._split(block.id, block.instructions)
+            for block in function.blocks
+            if block.id in self._rank
+        }
+        self.entry = self.starts[order[0]]
+        self._find_lifetimes()
+
+    def is_back_edge(self, source: int, target: int) -> bool:
+        return self._rank[target] <= self._rank[source]
+
+    def next_round(self, header: int) -> Priority:
+        """The priority of rows that took a back edge: after all else in the loop."""
+        return (*self._loops[header], len(self._rank))
+
+    def _key(self, operand: Operand) -> int:
+        if isinstance(operand, int):
+            return operand
+        if (key := self._keys.get(operand)) is None:
+            key = self._keys[operand] = ~len(self.constants)
+            self.constants.append(operand)
+        return key
+
+    def _split(self, block: int, instructions: tuple[Instruction, ...]) -> Stretch:
+        loops, types = self._loops[block], self._types
+        first = stretch = Stretch(block, (*loops, self._rank[block]), bool(loops))
+        self._stretches.append(first)
+        for inst in instructions:
+            operands = [x for x in inst.operands if not isinstance(x, int) or x in types]
+            keys = tuple(map(self._key, operands))
+            if inst.op == "phi":
+                sources = {self._key(x): k for x, k in zip(inst.operands[1::2], keys, strict=True)}
+                stretch.phis.append((Site(inst, (inst.type,), keys), sources))
+                continue
+            found = tuple([types[x] if isinstance(x, int) else x.type for x in operands])
+            stretch.sites.append(Site(inst, found, keys))
+            if inst.op in BARRIERS:
+                stretch.after_barrier = Stretch(block, stretch.priority, stretch.in_loop)
+                stretch = stretch.after_barrier
+                self._stretches.append(stretch)
+        last = instructions[-1].operands
+        stretch.labels = [x for x in last if isinstance(x, int) and x not in types]
+        return first
+
+    def _find_lifetimes(self) -> None:
+        escaping: set[int] = set()
+        for stretch in self._stretches:
+            own = {site.inst.id for site in stretch.sites}
+            escaping.update(key for site in stretch.sites for key in site.keys if key not in own)
+            escaping.update(key for site, _ in stretch.phis for key in site.keys)
+        for stretch in self._stretches:
+            read_later: set[int] = set()
+            for site in reversed(stretch.sites):
+                site.escapes = site.inst.id in escaping
+                site.last_reads = tuple(set(site.keys) - escaping - read_later)
+                read_later.update(site.last_reads)
+
+
+def _enclosing_loops(
+    graph: dict[int, list[int]], order: list[int], rank: dict[int, int]
+) -> dict[int, list[int]]:
+    """For each block, the ranks of the headers of the loops around it, outermost first."""
+    predecessors = defaultdict(list)
+    for block in order:
+        for following in graph[block]:
+            predecessors[following].append(block)
+    loops: dict[int, list[int]] = {block: [] for block in order}
+    for header in order:
+        pending = [block for block in predecessors[header] if rank[block] >= rank[header]]
+        body = {header} if pending else set()
+        while pending:
+            if (block := pending.pop()) not in body and rank[block] > rank[header]:
+                body.add(block)
+                pending += predecessors[block]
+        for block in body:
+            loops[block].append(rank[header])
+    return loops
+
+
+_PREPARED: weakref.WeakKeyDictionary[Function, Program] = weakref.WeakKeyDictionary()
+
+
+def prepare(function: Function) -> Program:
+    if function not in _PREPARED:
+        _PREPARED[function] = Program(function)
+    return _PREPARED[function]
