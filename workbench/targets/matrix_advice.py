@@ -127,7 +127,7 @@ def _type_cause(op: MatrixOp, target: Target) -> Reason:
     a, b, c = op.a.element, op.b.element, op.c.element
     native = CORES[target.chip].bytes_mean.values()
     if native and any(each in _OTHER_FAMILY and each not in native for each in (a, b)):
-        family = "FNUZ" if FNUZ["fp8"] in native else "OCP"
+        family = CORES[target.chip].byte_family
         text = f"{target.chip} reads 8-bit floats as {family} ({' and '.join(native)}), "
         return "fp8-family", f"{text}and this has {a} and {b}. {BYTE_MEANINGS}"
     if a != b and not all(t.is_float and element_bits(t.element) <= 8 for t in (op.a, op.b)):

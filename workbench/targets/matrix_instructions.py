@@ -14,6 +14,7 @@ from workbench.ir.types import I16, I32, I64, Type, vector
 from workbench.targets.chips import CHIPS, Target
 
 Operand = Literal["A", "B", "D"]  # C is laid out as D is
+OPERANDS: tuple[Operand, ...] = ("A", "B", "D")
 
 FNUZ = {"fp8": "f8E4M3FNUZ", "bf8": "f8E5M2FNUZ"}
 OCP = {"fp8": "f8E4M3FN", "bf8": "f8E5M2"}
@@ -30,6 +31,10 @@ class Cores(NamedTuple):
     bytes_mean: Mapping[str, str] = {}  # the formats that `fp8` and `bf8` name in an intrinsic
     newer_cdna: bool = False  # blocks in the mnemonic; f64 negates; most single blocks lack blgp
     flushes: tuple[str, ...] = ()  # inputs with which it flushes denormals, whatever the mode
+
+    @property
+    def byte_family(self) -> str:
+        return "FNUZ" if self.bytes_mean is FNUZ else "OCP" if self.bytes_mean else ""
 
 
 CORES = {

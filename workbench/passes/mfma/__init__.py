@@ -1,0 +1,1 @@
+"""The passes for AMD matrix cores and raw buffers."""

@@ -1,0 +1,244 @@
+"""One operation being read: its operands, its results, and the table of those that are known."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from workbench.errors import SourceError, unknown_name
+from workbench.ir.mlir_types import ValueType
+from workbench.ir.tokens import quoted
+from workbench.readers.mlir.cursor import STRING, WORD, Cursor, MlirType
+from workbench.readers.mlir.writer import Index, Line, Names, Value, Writer
+
+INDEX, I1, I32 = ValueType("index"), ValueType("i1"), ValueType("i32")
+VALUE_NAME = re.compile(r"%(?:[0-9]+|[A-Za-z$._-][\w$.-]*?(?=->|[^\w$.-]|$))", re.A)
+
+_RESULT_NUMBER = re.compile(r"#[0-9]+")
+_TERMINATORS = ("return", "func.return", "gpu.return", "scf.yield")
+
+
+class Use(NamedTuple):
+    """An operand's name. Its type is stated later in the operation."""
+
+    name: str
+    offset: int
+
+
+@dataclass
+class Output:
+    """What the functions of a file share."""
+
+    lines: list[Line] = field(default_factory=list)
+    declarations: dict[str, int] = field(default_factory=dict)  # each line, with its offset
+    notes: list[tuple[str, str]] = field(default_factory=list)
+    names: Names = field(default_factory=Names)
+    symbols: dict[str, str] = field(default_factory=dict)  # of the module being read: LLVM's names
+    for_gpu: bool = False
+
+    def symbol(self, name: str) -> str:
+        """Another module or section may have used the name already."""
+        if name not in self.symbols:
+            self.symbols[name] = "@" + quoted(self.names.fresh(name))
+        return self.symbols[name]
+
+
+class Body:
+    """The operations of one function."""
+
+    def __init__(self, cursor: Cursor, output: Output, *, snippet: bool = False) -> None:
+        self.cursor, self.output, self.writer = cursor, output, Writer(cursor.offset)
+        self.snippet = snippet  # values that it never defines become parameters
+        self.unused: dict[str, Value] = {}
+
+    def define(self, use: Use, value: Value) -> None:
+        if use.name in self.writer.scope:
+            raise self.cursor.error(f"{use.name} is defined twice", use.offset)
+        self.writer.scope[use.name] = value
+
+    def region(
+        self, arguments: Iterable[tuple[Use, Value]], gives: Sequence[MlirType]
+    ) -> list[Value]:
+        """Read from `{` to `}`; the values that its terminator hands on."""
+        cursor, outer = self.cursor, self.writer.scope
+        self.writer.scope = outer.new_child()
+        for use, value in arguments:
+            self.define(use, value)
+        cursor.expect("{")
+        with cursor.nested():
+            while not cursor.at("}") and cursor.peek() not in _TERMINATORS:
+                self.operation()
+        start, values = cursor.offset, self.terminator()
+        if [value.type for value in values] != list(gives):
+            wanted = ", ".join(map(str, gives)) or "nothing"
+            raise cursor.error(f"this region must end by giving {wanted}", start)
+        cursor.expect("}")
+        self.writer.scope = outer
+        return values
+
+    def terminator(self) -> list[Value]:
+        op = Operation(self, self.cursor.offset, self.cursor.match(WORD), [])
+        self.writer.offset = op.offset
+        (uses,) = op.read("{} %*")
+        values = op.typed_values(uses) if uses else []
+        self.cursor.skip_location()
+        return values
+
+    def operation(self) -> None:
+        cursor, start = self.cursor, self.cursor.offset
+        results = self._result_names() if cursor.at("%") else []
+        at_name, name = cursor.offset, self._known_name()
+        self.writer.offset = start
+        self.output.for_gpu |= name.startswith(("amdgpu.", "gpu.", "rocdl.", "stream."))
+        given = OPERATIONS[name](Operation(self, at_name, name, results))
+        values = [given] if isinstance(given, Value) else given or []
+        if results and len(results) != len(values):
+            raise cursor.error(f"{name} gives {len(values)} results, not {len(results)}", start)
+        for use, value in zip(results, values, strict=False):
+            self.define(use, value)
+        if name != "arith.constant" and not self.writer.scope.maps[1:]:
+            self.unused |= {value.text: value for value in values}
+        cursor.skip_location()
+
+    def _result_names(self) -> list[Use]:
+        def group() -> list[Use]:
+            start, name = self.cursor.offset, self.cursor.take(VALUE_NAME, "a result's name")
+            count = min(self.cursor.integer(), 10_000) if self.cursor.accept(":") else 1
+            return [Use(f"{name}#{i}" if i else name, start) for i in range(count)]
+
+        groups = self.cursor.separated(group)
+        self.cursor.expect("=")
+        return [use for each in groups for use in each]
+
+    def _known_name(self) -> str:
+        cursor, start = self.cursor, self.cursor.offset
+        if generic := cursor.match(STRING):
+            advice = "Print it with mlir-opt, without --mlir-print-op-generic"
+            raise cursor.error(f"{generic} is in MLIR's generic form. {advice}", start)
+        if cursor.at("^"):
+            raise cursor.error("blocks and branches cannot be read; scf.for and scf.if can")
+        name = cursor.take(WORD, "an operation")
+        if name not in OPERATIONS:
+            dialect = name.partition(".")[0]
+            known = [each for each in OPERATIONS if each.startswith(f"{dialect}.")]
+            dialects = sorted({each.partition(".")[0] for each in OPERATIONS if "." in each})
+            others = f"unknown operation {name!r}. Known dialects: {', '.join(dialects)}."
+            raise cursor.error(
+                str(unknown_name("operation", name, known)) if known else others, start
+            )
+        return name
+
+
+class Operation:
+    """What a handler gets. The cursor stands after the operation's name."""
+
+    def __init__(self, body: Body, offset: int, name: str, results: Sequence[Use]) -> None:
+        self.body, self.cursor, self.writer = body, body.cursor, body.writer
+        self.offset, self.name, self.results = offset, name, results
+        self.attributes: dict[str, Any] = {}
+
+    def read(self, syntax: str) -> list[Any]:
+        """What stands for each placeholder; every other word of `syntax` must stand in the text.
+
+        `%` is an operand, `%*` a list of them, `[%]` such a list in brackets, `T` a type, `V` a
+        scalar or vector type, `M` a memref type, `N` a whole number and `W` a word. At `{}`
+        attributes may stand; they go to `self.attributes`.
+        """
+        cursor, found = self.cursor, []
+        readers: dict[str, Callable[[], Any]] = {
+            "%": self.use,
+            "%*": lambda: cursor.separated(self.use) if cursor.at("%") else [],
+            "[%]": lambda: cursor.bracketed("[", self.use),
+            "T": cursor.type,
+            "V": cursor.value_type,
+            "M": cursor.memref_type,
+            "N": cursor.integer,
+            "W": lambda: cursor.take(WORD, "a word"),
+        }
+        for word in syntax.split():
+            if word in readers:
+                found.append(readers[word]())
+            elif word == "{}":
+                self.attributes |= cursor.attributes()
+            else:
+                cursor.expect(word)
+        return found
+
+    def use(self) -> Use:
+        start, name = self.cursor.offset, self.cursor.take(VALUE_NAME, "a value such as %a")
+        return Use(name + self.cursor.match(_RESULT_NUMBER).removesuffix("#0"), start)
+
+    def value(self, use: Use, type: MlirType) -> Value:
+        scope = self.writer.scope
+        if use.name not in scope:
+            if not self.body.snippet:
+                raise self.cursor.error(f"{use.name} is not defined here", use.offset)
+            scope.maps[-1][use.name] = self.writer.named_value(use.name, type)
+            self.writer.parameters.append(scope[use.name])
+        value = scope[use.name]
+        if value.type != type:
+            raise self.cursor.error(f"{use.name} is {value.type}, not {type}", use.offset)
+        self.body.unused.pop(value.text, None)
+        return value
+
+    def value_or(self, use: Use, usual: MlirType) -> Value:
+        """An operand whose type the text does not state."""
+        known = self.writer.scope.get(use.name)
+        return self.value(use, known.type if known else usual)
+
+    def values(self, uses: Sequence[Use], types: Sequence[MlirType]) -> list[Value]:
+        self.check(len(uses) == len(types), f"has {len(uses)} operands for {len(types)} types")
+        return list(map(self.value, uses, types))
+
+    def typed_values(self, uses: Sequence[Use]) -> list[Value]:
+        """With the types that follow a colon."""
+        self.cursor.expect(":")
+        return self.values(uses, self.cursor.separated(self.cursor.type))
+
+    def index(self) -> Index:
+        """An operand of the type `index`, or a number."""
+        return (
+            self.value(self.use(), INDEX).as_index if self.cursor.at("%") else self.cursor.integer()
+        )
+
+    def indices(self, uses: Iterable[Use]) -> list[Index]:
+        return [self.value(use, INDEX).as_index for use in uses]
+
+    def error(self, cause: str) -> SourceError:
+        return self.cursor.error(f"{self.name} {cause}", self.offset)
+
+    def check(self, condition: object, cause: str) -> None:
+        if not condition:
+            raise self.error(cause)
+
+    def hint(self, position: int = 0) -> str:
+        """What to call a result."""
+        named = position < len(self.results)
+        return self.results[position].name if named else self.name.rpartition(".")[2]
+
+    def step(self, instruction: str) -> str:
+        """A value on the way to the result."""
+        return self.writer.compute(f"{self.hint()}.{instruction.split()[0]}", instruction)
+
+    def result(self, type: MlirType, instruction: str) -> Value:
+        return Value(type, self.writer.compute(self.hint(), instruction))
+
+
+Handler = Callable[[Operation], Value | list[Value] | None]
+OPERATIONS: dict[str, Handler] = {}
+
+
+def reads(dialect: str, names: Iterable[str]) -> Callable[[Handler], Handler]:
+    """Make a function the reader of these operations; one string is split into words."""
+
+    def register(handler: Handler) -> Handler:
+        listed = names.split() if isinstance(names, str) else names
+        OPERATIONS.update({f"{dialect}.{name}".lstrip("."): handler for name in listed})
+        return handler
+
+    return register
+
+
+def call(intrinsic: str, result: object, *arguments: object) -> str:
+    """LLVM declares an intrinsic by itself, and works out the types in its name."""
+    return f"call {result} @llvm.{intrinsic}({', '.join(map(str, arguments))})"

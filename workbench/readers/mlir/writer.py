@@ -1,0 +1,125 @@
+"""The LLVM text of one function, each line with the place in the MLIR that it came from."""
+
+from collections import ChainMap, Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from workbench.ir.mlir_types import Extent, MemRefType, ValueType
+from workbench.ir.tokens import quoted
+from workbench.ir.types import I64, Type
+from workbench.readers.mlir.cursor import MlirType
+
+Index = str | int  # an i64: the name of a value, or a number
+
+
+class Value(NamedTuple):
+    type: MlirType
+    text: str  # a name or a constant; of a memref, its pointer
+    dynamic: Sequence[Index] = ()  # what stands for each `?` of a memref
+
+    def __str__(self) -> str:
+        """As an LLVM operand with its type."""
+        return f"{self.type.llvm} {self.text}"
+
+    @property
+    def as_index(self) -> Index:
+        return int(self.text) if self.text.lstrip("-").isdecimal() else self.text
+
+    @property
+    def parts(self) -> list[str]:
+        """The LLVM values that carry it."""
+        return [self.text, *map(str, self.dynamic)]
+
+    @property
+    def arguments(self) -> str:
+        return ", ".join([str(self), *(f"i64 {each}" for each in self.dynamic)])
+
+
+class Line(NamedTuple):
+    text: str
+    offset: int  # in the MLIR text
+
+
+def part_types(type: MlirType) -> list[Type]:
+    return [type.llvm, *[I64] * (type.dynamic_count if isinstance(type, MemRefType) else 0)]
+
+
+class Names:
+    """Hands out each name once."""
+
+    def __init__(self) -> None:
+        self._taken: set[str] = set()
+        self._counts: Counter[str] = Counter()
+
+    def fresh(self, stem: str) -> str:
+        name = stem
+        while name in self._taken:
+            self._counts[stem] += 1
+            name = f"{stem}.{self._counts[stem]}"
+        self._taken.add(name)
+        return name
+
+
+class Writer:
+    def __init__(self, offset: int) -> None:
+        self.offset = offset  # of the operation being read
+        self.lines: list[Line] = []
+        self.scope: ChainMap[str, Value] = ChainMap()
+        self.parameters: list[Value] = []
+        self._names = Names()
+        self.start_block(self.name("entry"))
+
+    def name(self, hint: str) -> str:
+        stem = hint.lstrip("%").replace("#", ".")
+        return "%" + quoted(self._names.fresh(f"v{stem}" if stem[0].isdigit() else stem))
+
+    def named_value(self, hint: str, type: MlirType) -> Value:
+        """Fresh names for the parts of a parameter or a phi."""
+        if isinstance(type, ValueType):
+            return Value(type, self.name(hint))
+        roles = [f"size{d}" for d, size in enumerate(type.sizes) if size is None]
+        roles += [f"stride{d}" for d, size in enumerate(type.strides or ()) if size is None]
+        roles += ["offset"] * (type.offset is None)
+        return Value(type, self.name(hint), [self.name(f"{hint}.{role}") for role in roles])
+
+    def start_block(self, label: str) -> None:
+        self.block = label
+        self.lines.append(Line(f"{label[1:]}:", self.offset))
+
+    def do(self, instruction: str) -> None:
+        self.lines.append(Line(f"  {instruction}", self.offset))
+
+    def compute(self, hint: str, instruction: str) -> str:
+        name = self.name(hint)
+        self.do(f"{name} = {instruction}")
+        return name
+
+    def add(self, left: Index, right: Index) -> Index:
+        if isinstance(left, int) and isinstance(right, int):
+            return left + right
+        if 0 in (left, right):
+            return left or right
+        return self.compute("sum", f"add i64 {left}, {right}")
+
+    def multiply(self, left: Index, right: Index) -> Index:
+        if isinstance(left, int) and isinstance(right, int):
+            return left * right
+        if 0 in (left, right):
+            return 0
+        if 1 in (left, right):
+            return left if right == 1 else right
+        return self.compute("scaled", f"mul i64 {left}, {right}")
+
+    def extent(self, memref: Value) -> Extent[Index]:
+        assert isinstance(memref.type, MemRefType)
+        return memref.type.extent(memref.dynamic, self.multiply)
+
+
+def memref_value(type: MemRefType, pointer: str, extent: Extent[Index]) -> Value:
+    """Keeps of the extent what the type leaves open."""
+    pairs = [
+        *zip(type.sizes, extent.sizes, strict=True),
+        *zip(type.strides or (), extent.strides, strict=False),
+        (type.offset, extent.offset),
+    ]
+    return Value(type, pointer, [value for stated, value in pairs if stated is None])
