@@ -76,6 +76,7 @@ _RECIPES = {
     "tailcallelim": _Recipe("Turn tail recursion into loops.", "tail_call_elimination"),
 }
 NAMES = tuple(f"llvm:{name}" for name in _RECIPES)
+PIPELINES = frozenset(f"llvm:O{level}" for level in range(4))
 
 _SPELLINGS = {"lower-matrix-intrinsics": "lower-matrix"}
 _SPELLINGS |= {f"default<O{level}>": f"O{level}" for level in range(4)}
@@ -95,25 +96,28 @@ _NEAREST = {
 _HIDDEN = ".own"
 
 
+class Logged(NamedTuple):
+    module: Module
+    log: str  # what LLVM printed under the further options
+    given: str  # the copy that LLVM was given, as it prints it
+
+
 class LlvmPass(Pass):
     def __init__(self, name: str, recipe: _Recipe) -> None:
         super().__init__(f"llvm:{name}", summary=recipe.summary)
         self.recipe = recipe
 
     def run(self, module: Module, target: Target) -> Outcome:
-        result, _ = self.run_with_log(module, target)
+        result = self.run_with_log(module, target).module
         if result is module:
             return Outcome(module, [Remark("note", "no-change", "it changed nothing", self.name)])
-        remarks = [Remark("fired", "llvm-changed", _tally(module, result), self.name)]
+        remarks = [Remark("fired", "llvm-changed", tally(_ops(module), _ops(result)), self.name)]
         if any("optnone" in function.header.attributes for function in module.definitions):
             text = "optnone was taken off, because LLVM's passes skip a function that has it"
             remarks.append(Remark("note", "optnone-removed", text, self.name))
         return Outcome(result, remarks)
 
-    def run_with_log(
-        self, module: Module, target: Target, options: tuple[str, ...] = ()
-    ) -> tuple[Module, str]:
-        """The result, and what LLVM printed under those further options."""
+    def run_with_log(self, module: Module, target: Target, options: tuple[str, ...] = ()) -> Logged:
         machine = machine_for(module, target)
         copy = edit_attributes(module, functools.partial(_for_passes, hide=bool(module.target)))
         # AMD's layout would make the stack slots of IR written for no target invalid.
@@ -126,7 +130,7 @@ class LlvmPass(Pass):
             )
         except (Refused, Died) as error:
             raise BackendError(f"{self.name} failed inside LLVM: {explain(str(error))}") from None
-        return (module if before == after else self.read_back(after, module)), log
+        return Logged(module if before == after else self.read_back(after, module), log, before)
 
     @staticmethod
     def read_back(text: str, original: Module) -> Module:
@@ -169,11 +173,12 @@ def _for_passes(attributes: Attributes, hide: bool) -> Attributes:
     return tuple(re.sub(r'^("[^"]*)', rf"\1{_HIDDEN}", a) if a in own else a for a in attributes)
 
 
-def _tally(before: Module, after: Module) -> str:
-    old, new = (
-        Counter(inst.op for function in module.definitions for inst in function.instructions())
-        for module in (before, after)
-    )
+def _ops(module: Module) -> Counter[str]:
+    return Counter(inst.op for function in module.definitions for inst in function.instructions())
+
+
+def tally(old: Counter[str], new: Counter[str]) -> str:
+    """What a pass did, from the counts of each opcode before and after it."""
     parts = [
         f"{verb} {', '.join(f'{count} {op}' for op, count in counts.most_common(6))}"
         + " and more" * (len(counts) > 6)

@@ -10,6 +10,8 @@ from workbench.errors import BackendError
 from workbench.ir.core import Module
 from workbench.ir.opcodes import kind_of
 from workbench.llvm.backend import compile_module
+from workbench.llvm.passes import PIPELINES
+from workbench.pipeline.reports import Change
 from workbench.rewrite.assemble import replay
 from workbench.rewrite.passes import Outcome
 from workbench.rewrite.remarks import Remark
@@ -28,12 +30,19 @@ class Step(Displayable):
 
     _view = "trace:step_view"
 
+    text_only = ""  # for a step of a dump that holds no whole function of IR: why not
+
     def __init__(
         self, name: str, before: Module, outcome: Outcome, target: Target, *, check: bool = True
     ) -> None:
         self.name, self.before, self.after, self.target = name, before, outcome.module, target
         self.rewrites, self.check = outcome.rewrites, check
         self._remarks: Sequence[Remark] = outcome.remarks
+
+    @property
+    def title(self) -> str:
+        """The name, with what the pass ran on if that was less than the module."""
+        return self.name
 
     @property
     def remarks(self) -> Remarks:
@@ -44,11 +53,39 @@ class Step(Displayable):
         return self.after is not self.before
 
     @property
+    def before_text(self) -> str:
+        return str(self.before)
+
+    @property
+    def after_text(self) -> str:
+        return str(self.after)
+
+    @property
+    def counts(self) -> Counter[str]:
+        """The IR instructions after the step, by kind."""
+        return ir_counts(self.after)
+
+    @property
+    def opens(self) -> bool:
+        """Whether it is a pipeline of LLVM's, such as `llvm:O2`, with passes inside."""
+        return self.name in PIPELINES
+
+    @property
+    def substeps(self) -> Sequence["Step"]:
+        """The passes inside an LLVM pipeline that changed something. LLVM runs again for them."""
+        from workbench.pipeline.dump import substeps_of
+
+        return substeps_of(self)
+
+    @property
     def verdict(self) -> "Verdict":
         """Whether the numbers moved."""
         from workbench.pipeline.verdicts import verdict_of
 
         return verdict_of(self)
+
+    def diff(self, *, side_by_side: bool = False) -> Change:
+        return Change(self.before_text, self.after_text, side_by_side)
 
     def snapshot(self, rewrites: int) -> Module:
         """The module after that many of this step's rewrites."""

@@ -14,7 +14,8 @@ _VECTOR = re.compile(r"<\s*(?:vscale\s+x\s+)?(\d{5,})\s+x\s")
 _INSTRUCTION = re.compile(r"^[ \t]*(?:%|store\b|call\b|tail\b|br\b|ret\b)", re.M)
 
 _MLIR = re.compile(
-    r"^[ \t]*(?:(?:builtin\.)?module\s*(?:[{@]|attributes)|\"?(?:func|gpu|llvm)\.(?:func|module)\b"
+    r"^[ \t]*(?:(?:builtin\.)?module\s*(?:[{@]|attributes)"
+    r"|\"?(?:func|gpu|llvm)\.(?:func|module)\b(?!:)"
     r"|(?:%[\w:.$]+\s*=\s*)?\"?(?:amdgpu|arith|vector|scf|memref|gpu|builtin)\.\w+\"?[ (])",
     re.M,
 )
@@ -32,6 +33,10 @@ _ASSEMBLY = re.compile(
 )
 
 
+class TooLarge(WorkbenchError):
+    """The input is beyond a limit on its size."""
+
+
 def decode(data: bytes, file: str) -> str:
     try:
         return data.decode("utf-8-sig")
@@ -46,7 +51,7 @@ def decode(data: bytes, file: str) -> str:
 def check_size(size: int, file: str) -> None:
     if size > limits.MAX_SOURCE_BYTES:
         limit = limits.MAX_SOURCE_BYTES // 2**20
-        raise WorkbenchError(f"{file} has {size / 2**20:.0f} MiB; the limit is {limit} MiB")
+        raise TooLarge(f"{file} has {size / 2**20:.0f} MiB; the limit is {limit} MiB")
 
 
 def clean(text: str, file: str) -> str:
@@ -72,7 +77,7 @@ def check_limits(text: str, file: str) -> None:
     """Refuse LLVM IR that is too long, too deep or too wide."""
     code = _IGNORED.sub(lambda match: " " * len(match[0]), text)
     if code.count("\n") > limits.MAX_INSTRUCTIONS < len(_INSTRUCTION.findall(code)):
-        raise WorkbenchError(f"{file} has over {limits.MAX_INSTRUCTIONS:,} instructions, the limit")
+        raise TooLarge(f"{file} has over {limits.MAX_INSTRUCTIONS:,} instructions, the limit")
     for found in _VECTOR.finditer(code):
         if float(found[1]) > limits.MAX_VECTOR_LENGTH:
             cause = f"this vector is too long; the limit is {limits.MAX_VECTOR_LENGTH:,} elements"
@@ -86,7 +91,8 @@ def check_limits(text: str, file: str) -> None:
 
 
 def is_mlir(text: str) -> bool:
-    return any(word in text for word in ("func", "amdgpu.", "module")) and bool(_MLIR.search(text))
+    signs = ("func", "amdgpu.", "module", "arith.")
+    return any(word in text for word in signs) and bool(_MLIR.search(text))
 
 
 def wrong_language(text: str) -> str | None:
@@ -97,7 +103,8 @@ def wrong_language(text: str) -> str | None:
     if _C.search(sample):
         return (
             "this looks like C or C++, not LLVM IR. Compile it with "
-            "`clang -S -emit-llvm -O1 file.c` and load the .ll file"
+            "`clang -S -emit-llvm -O1 file.c` and load the .ll file, or put it in a notebook "
+            "cell that starts with %%c"
         )
     if _ASSEMBLY.search(sample):
         return (

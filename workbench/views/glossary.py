@@ -169,14 +169,14 @@ _INTRINSICS = {
 _FAMILIES = {
     r"llvm\.amdgcn\.workitem\.id|gpu\.thread_id": "This thread's index in its work-group.",
     r"llvm\.amdgcn\.workgroup\.id|gpu\.block_id": "This work-group's index in the grid.",
-    r"llvm\.amdgcn\.mbcnt": "Counts a mask's set bits below this lane; used to find the lane's index.",
+    r"llvm\.amdgcn\.mbcnt": "Counts the set bits of a mask below this lane, to find its index.",
     r".*buffer[._]load": "Reads through a buffer descriptor; out of bounds it gives zero.",
     r".*buffer[._]store": "Writes through a buffer descriptor; out of bounds it does nothing.",
     r".*buffer[._]atomic": "Reads, changes and writes an element of a buffer as one step.",
     r"amdgpu\.(scaled_)?mfma": "A * B + C on a CDNA matrix core, with no instruction chosen yet.",
     r"amdgpu\.wmma": "A * B + C on RDNA's matrix unit, with no instruction chosen yet.",
     r"amdgpu\.lds_barrier": "Waits for the work-group, and for its accesses to shared memory.",
-    r"amdgpu\.fat_raw_buffer_cast": "Views memory as a buffer, whose accesses can be bounds-checked.",
+    r"amdgpu\.fat_raw_buffer_cast": "Views memory as a buffer, which can check bounds.",
     r"llvm\.vector\.reduce\.": "Combines all the lanes of a vector into one value.",
 }
 

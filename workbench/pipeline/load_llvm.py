@@ -1,0 +1,72 @@
+"""LLVM IR from text: as it stands, or after repairs if LLVM refuses it."""
+
+from dataclasses import replace
+
+from workbench.errors import BackendError, SourceError, WorkbenchError
+from workbench.ir.attributes import attribute, edit_attributes, without
+from workbench.ir.core import Module, Source
+from workbench.llvm.parse import normalise
+from workbench.readers import repairs, spellings
+from workbench.readers import text as texts
+from workbench.readers.llvm import read_module
+
+
+def load_llvm(text: str, source: Source) -> Module:
+    """Clean LLVM IR in any spelling. Errors point into `text`, under the source's name."""
+    texts.check_limits(text, source.name)
+    translated, chip = spellings.translate_triple(text)
+    try:
+        printed = normalise(translated, text, source.name)
+    except BackendError:
+        raise
+    except WorkbenchError:
+        # Only text that LLVM 22 refuses can hold later spellings, so valid IR skips this scan.
+        translated = spellings.translate_float_literals(translated, source.name)
+        translated = spellings.translate_denormal_attribute(translated)
+        printed = normalise(translated, text, source.name)
+    module = read_module(printed, source=source)
+    if chip and not any(attribute(function, "target-cpu") for function in module.definitions):
+        named = f'"target-cpu"="{chip}"'
+        module = edit_attributes(module, lambda found: (*without(found, {"target-cpu"}), named))
+    return module
+
+
+def load_fragment(source: Source) -> Module:
+    """A module, or any piece of one. Each repair leaves a note in the module's source."""
+    try:
+        module, notes = load_llvm(source.text, source), repairs.note_missing_groups(source.text)
+    except (BackendError, texts.TooLarge):
+        raise
+    except WorkbenchError as error:
+        if advice := texts.wrong_language(source.text):
+            raise WorkbenchError(f"{source.name}: {advice}") from None
+        module, notes = _repaired(source, error)
+    if not module.functions and not module.globals and not module.metadata and not module.triple:
+        raise WorkbenchError(f"{source.name} holds no IR: it is empty, or only comments")
+    return replace(module, source=replace(source, notes=source.notes + notes)) if notes else module
+
+
+def _repaired(source: Source, as_given: WorkbenchError) -> tuple[Module, repairs.Notes]:
+    text, notes = repairs.repair(source.text)
+    if not notes:
+        raise as_given from None
+    try:
+        return load_llvm(text, source), notes
+    except SourceError as error:
+        # The first error was one that a repair mends; the user needs the one that is left.
+        raise _at_users_line(error, source.text) or as_given from None
+
+
+def _at_users_line(error: SourceError, text: str) -> SourceError | None:
+    """None if the error lies in what a repair has added."""
+    lines = text.split("\n")
+    line = lines[error.line - 1] if error.line <= len(lines) else ""
+    column = error.column
+    if line[:column] != error.line_text[:column]:
+        # Repairs keep columns, except that they put some things in front of the first line.
+        column -= max(
+            len(error.line_text.rstrip()) - len(repairs.without_comments(line).rstrip()), 0
+        )
+    if not line.strip() or not 0 < column <= len(line) + 1:
+        return None
+    return SourceError(error.cause, error.file, error.line, column, line)

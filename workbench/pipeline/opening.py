@@ -1,0 +1,51 @@
+"""The one way in for `wb.load`, the widget and the command line."""
+
+from typing import NamedTuple
+
+from workbench.errors import WorkbenchError
+from workbench.ir.core import Module
+from workbench.pipeline.dump import DumpTrace
+from workbench.pipeline.load import USUAL_LAYOUT, Part, load, load_source, source_of
+from workbench.pipeline.trace import Trace
+from workbench.readers.dump import is_dump
+from workbench.readers.parts import ChoiceNeeded
+from workbench.readers.run_lines import run_lines
+
+
+class Choices(NamedTuple):
+    parts: list[str]  # for `part=`; empty if there is one module
+    run_lines: list[str]  # for `run_line=`, which counts from 1
+
+
+def open_any(
+    source: object,
+    *,
+    layout: str = USUAL_LAYOUT,
+    part: Part = None,
+    run_line: int | None = None,
+    name: str | None = None,
+) -> Module | Trace:
+    """Read LLVM IR, a fragment of it, bitcode or MLIR, or take a compiled numba function.
+
+    The source is text, bytes or a path. A dump of LLVM's passes gives a `Trace`; all else gives a
+    module. `part` chooses among several modules, and `run_line` among a test's RUN lines (from 1;
+    0 for none). `name` is what messages call the text, which is then never taken for a path.
+    """
+    if not isinstance(source, str | bytes | bytearray) and not hasattr(source, "__fspath__"):
+        return load(source, layout=layout, part=part)
+    text = source_of(source, part, name)
+    return DumpTrace(text) if is_dump(text.text) else load_source(text, layout, run_line)
+
+
+def choices(content: str | bytes, part: Part = None) -> Choices:
+    """What there is to choose in a text, for menus. Bad input has nothing."""
+    parts, text = [], ""
+    for wanted in (None, part):
+        try:
+            text = source_of(content, wanted, "<input>").text
+            break
+        except ChoiceNeeded as several:
+            parts = several.parts
+        except WorkbenchError:
+            break
+    return Choices(parts, [line.command for line in run_lines(text)])

@@ -1,0 +1,64 @@
+"""The RUN lines of LLVM's tests. They are read for their settings, and never run."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+_RUN = re.compile(r"^[ \t]*(?:;+|//+)[ \t]*RUN:(.*)", re.M)
+_DEFINE = re.compile(r"^[ \t]*(?:;+|//+)[ \t]*(?:RE)?DEFINE:\s*(%\{[\w:-]+\})\s*=(.*)", re.M)
+_SUBSTITUTION = re.compile(r"%\{[\w:-]+\}")
+_WORD = re.compile(r"""(?:[^\s"'|&;]|"[^"]*"|'[^']*')+|[|&;]+""")
+_TOOL = re.compile(r"(?:.*[/\\])?%?(llc|opt|lli|mlir-opt|\w+-opt)(?:-\d+|\.exe)?")
+_CHIPSET = re.compile(r"\bchip(?:set)?=(\w+)")
+_TAKES_A_VALUE = re.compile(
+    r"m(triple|cpu|attr|arch)|fp-contract|denormal-.*|matrix-default-layout"
+)
+
+
+class RunLine(NamedTuple):
+    line: int
+    command: str
+    tools: tuple[str, ...]
+    options: Mapping[str, str]  # without their dashes; a switch has the empty string
+
+
+def run_lines(text: str) -> list[RunLine]:
+    """Those that call one of LLVM's compilers; the rest only prepare or compare files."""
+    if "RUN:" not in text:
+        return []
+    definitions: dict[str, str] = {}
+    found, command, first, number, position = [], "", 0, 1, 0
+    for each in sorted([*_RUN.finditer(text), *_DEFINE.finditer(text)], key=re.Match.start):
+        number, position = number + text.count("\n", position, each.start()), each.start()
+        if each.re is _DEFINE:
+            definitions[each[1]] = each[2].strip()
+            continue
+        first = first if command else number
+        command += " " + each[1].strip()
+        if command.endswith("\\"):
+            command = command[:-1]
+            continue
+        for _ in range(3):  # a definition may use others
+            command = _SUBSTITUTION.sub(lambda use: definitions.get(use[0], use[0]), command[:9999])
+        found.append(_read(first, " ".join(command.split())))
+        command = ""
+    return [each for each in found if each.tools]
+
+
+def _read(number: int, command: str) -> RunLine:
+    words = [re.sub(r"[\"']", "", word) for word in _WORD.findall(command)]
+    tools, options, in_tool = [], dict[str, str](), False
+    for word, following in zip(words, [*words[1:], ""], strict=False):
+        if word[:1] in ("|", "&", ";"):
+            in_tool = False
+        elif not in_tool and (tool := _TOOL.fullmatch(word)):
+            tools.append(tool[1])
+            in_tool = True
+        elif in_tool and (chipset := _CHIPSET.search(word)):
+            options["mcpu"] = chipset[1]
+        elif in_tool and word.startswith("-"):
+            name, equals, value = word.lstrip("-").partition("=")
+            value = following if not equals and _TAKES_A_VALUE.fullmatch(name) else value
+            is_added = name == "mattr" and name in options
+            options[name] = f"{options[name]},{value}" if is_added else value
+    return RunLine(number, command, tuple(tools), options)
