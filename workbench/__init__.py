@@ -1,10 +1,12 @@
 """A workbench for compiler passes: what each one changed, why, and whether the numbers moved."""
 
 import importlib
+import sys
 from typing import TYPE_CHECKING, Any
 
 from workbench.errors import WorkbenchError
-from workbench.pipeline.load import example, load
+from workbench.pipeline.load import example
+from workbench.pipeline.opening import open_any as load
 from workbench.pipeline.trace import run
 from workbench.rewrite.build import new
 from workbench.rewrite.editor import Editor
@@ -15,20 +17,30 @@ from workbench.rewrite.remarks import require
 from workbench.rewrite.rules import rule
 
 if TYPE_CHECKING:
+    from workbench.course.exercise import Exercise
+    from workbench.pipeline.compare import compare
     from workbench.pipeline.dump import load_dump
     from workbench.pipeline.expression import kernel
+    from workbench.pipeline.graph import cfg
     from workbench.pipeline.matrix_cores import catalogue, lane_map
+    from workbench.pipeline.search import search
     from workbench.pipeline.simulation import simulate
+    from workbench.pipeline.sweep import sweep
     from workbench.pipeline.verdicts import check
+    from workbench.widgets.workbench import Workbench
 
 __all__ = [
     "Editor",
+    "Exercise",
     "Node",
     "Op",
     "Pass",
+    "Workbench",
     "WorkbenchError",
     "catalogue",
+    "cfg",
     "check",
+    "compare",
     "example",
     "function_pass",
     "kernel",
@@ -39,11 +51,19 @@ __all__ = [
     "require",
     "rule",
     "run",
+    "search",
     "simulate",
+    "sweep",
 ]
 
 # Names whose modules bring numpy or the widget libraries with them, loaded on first use.
 _LAZY = {
+    "sweep": "pipeline.sweep",
+    "search": "pipeline.search",
+    "compare": "pipeline.compare",
+    "cfg": "pipeline.graph",
+    "Workbench": "widgets.workbench",
+    "Exercise": "course.exercise",
     "kernel": "pipeline.expression",
     "simulate": "pipeline.simulation",
     "check": "pipeline.verdicts",
@@ -63,3 +83,7 @@ if not TYPE_CHECKING:
 
 def __dir__() -> list[str]:
     return list(__all__)
+
+
+if "IPython" in sys.modules:
+    importlib.import_module("workbench.magics").register()

@@ -41,7 +41,11 @@ def is_built_in(given: Pass) -> bool:
 
 
 def resolve_passes(passes: PassLike | Iterable[PassLike]) -> tuple[Pass, ...]:
-    """A list, or one string of names with commas between."""
+    return tuple(map(resolve_pass, listed_passes(passes)))
+
+
+def listed_passes(passes: PassLike | Iterable[PassLike]) -> list[PassLike]:
+    """From a list, or one string of names with commas between."""
     if isinstance(passes, str | Pass | Rule) or not isinstance(passes, Iterable):
         passes = [passes]
     listed: list[PassLike] = []
@@ -50,7 +54,7 @@ def resolve_passes(passes: PassLike | Iterable[PassLike]) -> tuple[Pass, ...]:
             listed += filter(None, map(str.strip, _COMMA_OUTSIDE_OPTIONS.split(each)))
         else:
             listed.append(each)
-    return tuple(map(resolve_pass, listed))
+    return listed
 
 
 def resolve_pass(given: PassLike) -> Pass:
