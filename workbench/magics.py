@@ -1,0 +1,67 @@
+"""The `%%llvm`, `%%mlir` and `%%c` cells. A name on the first line keeps the result."""
+
+import argparse
+import keyword
+import shlex
+import sys
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from workbench.errors import WorkbenchError
+from workbench.pipeline.from_c import load_c
+from workbench.pipeline.load import USUAL_LAYOUT
+from workbench.pipeline.opening import open_any
+
+_CELL = "<cell>"
+
+
+class _Options(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise WorkbenchError(
+            f"{message}. The first line takes a name, --layout, --part and --run-line"
+        )
+
+
+def _ir_cell(arguments: list[str], cell: str) -> object:
+    """%%llvm or %%mlir [NAME] [--layout L] [--part P] [--run-line N]: the cell as a module."""
+    options = _Options(add_help=False)
+    options.add_argument("--layout", default=USUAL_LAYOUT)
+    options.add_argument("--part")
+    options.add_argument("--run-line", type=int)
+    return open_any(cell, name=_CELL, **vars(options.parse_args(arguments)))
+
+
+def _c_cell(arguments: list[str], cell: str) -> object:
+    """%%c [NAME] [CLANG FLAGS]: the cell as a module, with its matrix types not yet lowered."""
+    return load_c(cell, arguments, _CELL)
+
+
+def _magic(shell: Any, read: Callable[[list[str], str], object]) -> Callable[[str, str], object]:
+    def magic(line: str, cell: str) -> object:
+        try:
+            words = shlex.split(line.replace("\\", "\\\\"))  # a backslash is part of a Windows path
+        except ValueError as error:
+            raise WorkbenchError(f"cannot read the cell's first line: {error}") from None
+        name = words.pop(0) if words and not words[0].startswith("-") else None
+        if name and (not name.isidentifier() or keyword.iskeyword(name)):
+            raise WorkbenchError(f"{name!r} cannot be the name of a Python variable")
+        # The empty line stands for the magic's own, so that errors have the cell's line numbers.
+        result = read(words, "\n" + cell)
+        if name:
+            shell.user_ns[name] = result
+        return result
+
+    magic.__doc__ = read.__doc__
+    return magic
+
+
+def load_ipython_extension(shell: Any) -> None:
+    for name, read in (("llvm", _ir_cell), ("mlir", _ir_cell), ("c", _c_cell)):
+        shell.register_magic_function(_magic(shell, read), "cell", name)
+
+
+def register() -> None:
+    """Give the running IPython, if there is one, our magics."""
+    find_shell = getattr(sys.modules.get("IPython"), "get_ipython", None)
+    if shell := find_shell and find_shell():
+        load_ipython_extension(shell)
