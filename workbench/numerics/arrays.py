@@ -1,14 +1,14 @@
 """The float formats as numpy types."""
 
 import functools
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from workbench.numerics.formats import BFLOAT, DOUBLE, FLOAT, HALF, FloatFormat
 
-Array = NDArray[Any]
+# numpy's own annotations lose the type in most operator expressions.
+Array: TypeAlias = Any
 DType = np.dtype[Any]
 
 _BY_NUMPY_NAME = {"float16": HALF, "bfloat16": BFLOAT, "float32": FLOAT, "float64": DOUBLE}
@@ -19,7 +19,8 @@ def narrow_dtype(name: str) -> DType:
     """One of ml_dtypes' types. That library is slow to import, so only these need it."""
     import ml_dtypes
 
-    return np.dtype(getattr(ml_dtypes, name))
+    dtype: DType = np.dtype(getattr(ml_dtypes, name))
+    return dtype
 
 
 def float_dtype(format: FloatFormat) -> DType:

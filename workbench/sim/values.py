@@ -89,13 +89,14 @@ def moved(move: Callable[..., Array], *sources: Value) -> Value:
 
 
 def chosen(where: Array, first: Datum, second: Datum) -> Datum:
-    if isinstance(first, list) or isinstance(second, list):
-        return [chosen(where, a, b) for a, b in zip(first, second, strict=True)]
-    return either(where, first, second)
+    if isinstance(first, Value) and isinstance(second, Value):
+        return either(where, first, second)
+    pairs: Any = zip(first, second, strict=True)
+    return [chosen(where, a, b) for a, b in pairs]
 
 
 def either(where: Array, first: Value, second: Value) -> Value:
-    return moved(lambda a, b: np.where(where, a, b), first, second)
+    return moved(functools.partial(np.where, where), first, second)
 
 
 def each_member(change: Callable[[Value], Value], datum: Datum) -> Datum:

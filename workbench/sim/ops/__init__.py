@@ -2,11 +2,16 @@
 
 from workbench.sim.ops import (  # noqa: F401
     approximate,
+    atomics,
     buffers,
     casts,
+    cross_lane,
     floats,
     integers,
     matrices,
+    matrix_cores,
     memory,
+    memrefs,
     moves,
+    threads,
 )

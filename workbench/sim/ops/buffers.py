@@ -15,11 +15,11 @@ from workbench.sim.machine import Machine, both
 from workbench.sim.ops.moves import side_by_side
 from workbench.sim.ops.table import handles
 from workbench.sim.program import Site
-from workbench.sim.values import Value, columns_of, derived, moved, row_marks
+from workbench.sim.values import FAT_POINTER_SPACE, Value, derived, moved, row_marks
 
 _ADDRESS_MASK, _WORD_MASK, _STRIDE_MASK = 2**48 - 1, 2**32 - 1, 2**14 - 1
 _WORD = 4
-_CHECK_MODE_BIT, _NO_CHECK = 60, 2  # in the second half of an RDNA descriptor
+_CHECK_MODE, UNCHECKED = 3 << 28, 2 << 28  # among the flags of an RDNA descriptor
 
 
 class Place(NamedTuple):
@@ -29,9 +29,13 @@ class Place(NamedTuple):
 
 @handles("llvm.amdgcn.make.buffer.rsrc")
 def make_descriptor(m: Machine, site: Site, *fields: Value) -> Value:
+    return descriptor(*fields, fat=site.inst.type.address_space == FAT_POINTER_SPACE)
+
+
+def descriptor(*fields: Value, fat: bool) -> Value:
     base, stride, records, flags = (field.data.astype(np.uint64) for field in fields)
     words = [base & _ADDRESS_MASK | stride << 48, records & _WORD_MASK | flags << 32]
-    words += [np.zeros((1, 1), np.uint64)] * (columns_of(site.inst.type) - 2)
+    words += [np.zeros((1, 1), np.uint64)] * fat
     return derived(side_by_side(*words), *fields)
 
 
@@ -43,7 +47,7 @@ def locate(m: Machine, descriptor: Value, *offsets: Value, index: Value | None =
     records = (second & _WORD_MASK).view(np.int64)
     room = records - offset.view(np.int64)
     if len(m.target.wave_sizes) > 1:
-        unchecked = (second >> _CHECK_MODE_BIT & 3 == _NO_CHECK) & (records != 0)
+        unchecked = (second >> 32 & _CHECK_MODE == UNCHECKED) & (records != 0)
         room = np.where(unchecked, _WORD_MASK, room)
     if (first >> 63).any():
         raise NoModel("swizzled buffers are not simulated")
@@ -52,7 +56,7 @@ def locate(m: Machine, descriptor: Value, *offsets: Value, index: Value | None =
         offset, offsets = offset + index.data * stride, (*offsets, index)
         room = np.where(stride == 0, room, np.where(index.data < records, _WORD_MASK, 0))
     address = derived((first & _ADDRESS_MASK) + offset, row_marks(descriptor), *offsets)
-    return Place(address, np.broadcast_to(room, address.data.shape)[:, 0])
+    return Place(address, room[:, 0])
 
 
 def of_fat_pointer(m: Machine, pointer: Value) -> Place:

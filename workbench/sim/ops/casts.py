@@ -91,11 +91,11 @@ def resize_float(m: Machine, site: Site, a: Value) -> Value:
 def integer_to_float(m: Machine, site: Site, a: Value) -> Value:
     bits = site.types[0].scalar.bits
     numbers = signed(a.data, bits) if site.inst.op == "sitofp" else a.data
-    result = derived(_rounded_once(numbers, dtype_of(site.inst.type)), a)
+    result = derived(rounded_once(numbers, dtype_of(site.inst.type)), a)
     return result.marked(POISON, a.data >= 1 << (bits - 1)) if "nneg" in site.inst.flags else result
 
 
-def _rounded_once(numbers: Array, dtype: DType) -> Array:
+def rounded_once(numbers: Array, dtype: DType) -> Array:
     if numbers.dtype.kind == "O":
         bits: Array = np.frompyfunc(format_of(dtype).encode, 1, 1)(numbers)
         return bits.astype(unsigned_dtype(8 * dtype.itemsize)).view(dtype)

@@ -1,0 +1,212 @@
+"""`simulate`: run a function on numpy values."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from workbench.display import Displayable
+from workbench.errors import WorkbenchError
+from workbench.ir.attributes import set_denormals
+from workbench.ir.core import Function, Module
+from workbench.ir.layout import Layout
+from workbench.ir.types import Type
+from workbench.numerics.arrays import Array
+from workbench.numerics.denormals import parse_setting
+from workbench.pipeline.load import load
+from workbench.sim.access import columns, member_offsets
+from workbench.sim.arguments import Arguments
+from workbench.sim.launch import MAX_STEPS, Pointer, Run, execute
+from workbench.sim.machine import Extent, Observer, Rows
+from workbench.sim.values import (
+    ANY_UNDEF,
+    POISON,
+    Datum,
+    Value,
+    signed,
+)
+from workbench.targets.chips import Target
+from workbench.targets.resolve import choose_target
+
+MAX_THREADS = 1024
+MAX_ROWS = 2**24
+
+
+@dataclass(frozen=True)
+class Launch:
+    """All that a run needs, kept so that the views can repeat it and watch."""
+
+    module: Module
+    function: Function
+    target: Target
+    arguments: Arguments
+    rows: Rows
+    max_steps: int
+
+    def run(self, observer: Observer | None = None) -> Run:
+        try:
+            return execute(
+                self.module,
+                self.function,
+                self.arguments.values,
+                target=self.target,
+                trials=self.rows.trials,
+                threads=self.rows.group,
+                grid=self.rows.grid,
+                observer=observer,
+                max_steps=self.max_steps,
+                raise_faults=True,
+            )
+        except MemoryError:
+            raise WorkbenchError("the simulation ran out of memory; try fewer trials") from None
+
+
+class Simulation(Displayable):
+    """What a function returned and left in memory.
+
+    Results have an axis of trials if an argument had one, and `value` one of threads if several ran.
+    """
+
+    _view = "simulation:simulation_view"
+
+    def __init__(self, launch: Launch) -> None:
+        self.launch = launch
+        self._run = launch.run()
+        self._trials = () if launch.arguments.trials is None else (launch.rows.trials,)
+        self.value: Any = self._returned(_as_numpy)
+        self.buffers: list[Any] = self._in_memory(lambda bytes, like: bytes.data.copy().view(like))
+
+    @property
+    def poison(self) -> Any:
+        """Where `value` is poison, in its shape."""
+        return self._returned(lambda value, _: value.has(POISON))
+
+    @property
+    def undef(self) -> Any:
+        """Where `value` depends on undef, in its shape."""
+        return self._returned(lambda value, _: value.has(ANY_UNDEF))
+
+    @property
+    def buffer_poison(self) -> list[Any]:
+        return self._marked_in_memory(POISON)
+
+    @property
+    def buffer_undef(self) -> list[Any]:
+        return self._marked_in_memory(ANY_UNDEF)
+
+    @property
+    def approximate(self) -> bool:
+        """Whether `exp`, `log` or their like ran, which real machines round in their own ways."""
+        return "approximate" in self._run.notes
+
+    @property
+    def idealised(self) -> bool:
+        """Whether a matrix instruction ran whose rounding on this chip is not known."""
+        return "idealised" in self._run.notes
+
+    @property
+    def notes(self) -> list[str]:
+        return list(self._run.notes.values())
+
+    def _returned(self, convert: Callable[[Value, Type], Array]) -> Any:
+        launch, layout = self.launch, self._run.machine.layout
+        axes = self._trials + (launch.rows.per_trial,) * (launch.rows.per_trial > 1)
+
+        def shaped(datum: Datum, type: Type) -> Any:
+            if isinstance(datum, list):
+                members = member_offsets(layout, layout.resolve(type))
+                return tuple(shaped(x, t) for x, (t, _) in zip(datum, members, strict=True))
+            array = convert(datum, type)
+            array = np.broadcast_to(array, (launch.rows.count, array.shape[1])).copy()
+            return array.reshape(axes + array.shape[1:] * (type.is_vector or array.shape[1] > 1))[
+                ()
+            ]
+
+        value = self._run.value
+        return None if value is None else shaped(value, launch.function.header.returns)
+
+    def _in_memory(self, convert: Callable[[Value, Any], Array]) -> list[Any]:
+        """One entry for each argument; None where it is no array."""
+        arguments = self.launch.arguments
+        found: list[Any] = [None] * len(arguments.values)
+        for index, array in arguments.arrays.items():
+            pointer = arguments.values[index]
+            assert isinstance(pointer, Pointer)
+            bytes = columns(self._run.memory[pointer.buffer], int(pointer.offset), array.nbytes)
+            found[index] = convert(bytes, array.dtype).reshape(self._trials + array.shape)
+        return found
+
+    def _marked_in_memory(self, bits: int) -> list[Any]:
+        return self._in_memory(lambda x, like: x.has(bits).reshape(-1, like.itemsize).any(axis=1))
+
+
+def _as_numpy(value: Value, type: Type) -> Array:
+    if not type.is_integer:
+        return value.data
+    return value.data != 0 if type.scalar.bits == 1 else signed(value.data, type.scalar.bits)
+
+
+def simulate(
+    module: object,
+    /,
+    *arguments: Any,
+    function: str | None = None,
+    target: str | Target | None = None,
+    denormals: str | None = None,
+    threads: int | tuple[int, ...] = 1,
+    grid: int | tuple[int, ...] = 1,
+    max_steps: int = MAX_STEPS,
+) -> Simulation:
+    """Run a function as written, bit for bit, over many trials at once.
+
+    A scalar or vector argument may have a leading axis of trials. A pointer argument is an array
+    whose bytes, in C order, are the memory; it is never changed. `threads` is the size of a
+    work-group and `grid` their number; either may be a tuple of up to three sizes.
+    """
+    loaded = load(module)
+    if (denormals := loaded.source.denormals if denormals is None else denormals) is not None:
+        loaded = set_denormals(loaded, parse_setting(denormals))
+    chosen, chip = _entry_point(loaded, function), choose_target(loaded, target).target
+    given = Arguments(chosen, arguments, Layout(loaded))
+    rows = Rows(given.trials or 1, _extent("grid", grid), _extent("threads", threads))
+    if rows.threads > MAX_THREADS:
+        raise WorkbenchError(
+            f"a work-group has at most {MAX_THREADS:,} threads, not {rows.threads:,}; "
+            "grid= runs several work-groups"
+        )
+    if rows.count > MAX_ROWS:
+        raise WorkbenchError(
+            f"trials x grid x threads is {rows.count:,}; the limit is {MAX_ROWS:,}"
+        )
+    if not _is_count(max_steps):
+        raise WorkbenchError(f"max_steps wants a positive integer, not {max_steps!r}")
+    return Simulation(Launch(loaded, chosen, chip, given, rows, max_steps))
+
+
+def _entry_point(module: Module, name: str | None) -> Function:
+    """With no name: the only kernel, or else the only function that no other calls."""
+    if name is None and len(definitions := module.definitions) > 1:
+        called = {
+            inst.details.callee
+            for each in definitions
+            for inst in each.instructions()
+            if inst.details.callee != each.name
+        }
+        roots = [each for each in definitions if each.name not in called]
+        if len(roots := [each for each in roots if each.is_kernel] or roots) == 1:
+            return roots[0]
+    return module.function(name)
+
+
+def _is_count(number: object) -> bool:
+    return isinstance(number, Integral) and not isinstance(number, bool) and int(number) > 0
+
+
+def _extent(option: str, given: Any) -> Extent:
+    sizes = tuple(given) if isinstance(given, tuple | list) else (given,)
+    if not 1 <= len(sizes) <= 3 or not all(map(_is_count, sizes)):
+        raise WorkbenchError(f"{option} wants a positive integer, or up to three, not {given!r}")
+    x, y, z = (*map(int, sizes), 1, 1)[:3]
+    return x, y, z

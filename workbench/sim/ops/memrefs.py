@@ -1,0 +1,70 @@
+"""MLIR's buffer operations before they are lowered: a memref stands where a descriptor will."""
+
+import functools
+import operator
+from typing import Any
+
+import numpy as np
+
+from workbench.ir.amdgpu_calls import (
+    BUFFER_CAST,
+    BUFFER_LOAD,
+    BUFFER_OPS,
+    BUFFER_STORE,
+    BufferOp,
+    BufferOperands,
+    buffer_op,
+)
+from workbench.ir.mlir_types import element_bits
+from workbench.sim import access
+from workbench.sim.faults import NoModel
+from workbench.sim.machine import Machine
+from workbench.sim.ops import atomics, buffers
+from workbench.sim.ops.table import handles
+from workbench.sim.program import Site
+from workbench.sim.values import Value, derived
+
+
+def _column(number: Any, *sources: Value) -> Value:
+    return derived(np.reshape(number, (-1, 1)).astype(np.uint64), *sources)
+
+
+def _descriptor(op: BufferOp, parts: BufferOperands[Value]) -> tuple[Value, Any]:
+    """And the byte offset that the indices give."""
+    size, spare = divmod(element_bits(op.memref.element), 8)
+    if spare:
+        raise NoModel(f"the elements of a {op.memref} have no byte addresses")
+    extent = op.memref.extent([x.data.view(np.int64) for x in parts.dynamic], operator.mul)
+    spans = map(operator.mul, extent.sizes, extent.strides)
+    length, start = functools.reduce(np.maximum, spans, 0 if extent.sizes else 1), extent.offset
+    if op.op == BUFFER_CAST and not op.resetOffset:
+        length, start = length + start, 0
+    base = _column(parts.pointer.data.view(np.int64) + start * size, parts.pointer, *parts.dynamic)
+    records = parts.valid_bytes or _column(length * size)
+    flags = _column(0 if op.boundsCheck else buffers.UNCHECKED)
+    steps = (
+        x.data.astype(np.int64) * y for x, y in zip(parts.indices, extent.strides, strict=False)
+    )
+    offset = sum(steps, op.indexOffset) * size
+    return buffers.descriptor(base, _column(0), records, flags, fat=op.op == BUFFER_CAST), offset
+
+
+@handles(" ".join(BUFFER_OPS))
+def buffer_operation(m: Machine, site: Site, *operands: Value) -> Value | None:
+    op = buffer_op(site.inst.details.callee)
+    parts = op.split(operands)
+    descriptor, offset = _descriptor(op, parts)
+    if op.value is None:
+        return descriptor
+    offsets, type = [_column(offset, *parts.indices)], op.value.llvm
+    if scalar := parts.sgpr_offset:
+        offsets.append(_column(scalar.data * (element_bits(op.memref.element) // 8), scalar))
+    place = buffers.locate(m, descriptor, *offsets)
+    if op.op == BUFFER_LOAD:
+        bytes = buffers.read(m, place, m.layout.store_size(type), type)
+        return access.decode_value(m.layout, bytes, type)
+    if op.op == BUFFER_STORE:
+        buffers.write(m, place, access.encode(m.layout, parts.data[0], type), type)
+        return None
+    update = atomics.updater(m, op.op.rpartition("_")[2], type, *parts.data)
+    return atomics.exchange_in_buffer(m, place, type, update)
