@@ -1,21 +1,24 @@
 """`run`, and the `Trace` that it gives."""
 
 import functools
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from workbench.display import Displayable
+from workbench.display import Displayable, page_of
 from workbench.errors import WorkbenchError, unknown_name
 from workbench.ir.core import Module
 from workbench.llvm.assembly import Assembly
-from workbench.llvm.backend import compile_module
 from workbench.llvm.parse import complaint_about
 from workbench.llvm.passes import LlvmPass
 from workbench.passes import settings as settings_pass
+from workbench.pipeline import back_end
 from workbench.pipeline.defaults import default_pipeline
 from workbench.pipeline.load import load
 from workbench.pipeline.registry import PassLike, resolve_passes
+from workbench.pipeline.reports import Change, Counts
 from workbench.pipeline.step import Remarks, Step
 from workbench.rewrite.passes import Outcome, Pass
 from workbench.rewrite.remarks import Remark
@@ -24,6 +27,7 @@ from workbench.targets.resolve import choose_target
 
 if TYPE_CHECKING:
     from workbench.pipeline.blame import Blame
+    from workbench.pipeline.history import History
     from workbench.pipeline.why_not import WhyNot
 
 _CACHED_STEPS = 128
@@ -69,12 +73,39 @@ class Trace(Displayable):
 
     @property
     def remarks(self) -> Remarks:
-        return Remarks([*self.notes, *(remark for step in self.steps for remark in step.remarks)])
+        """Of loading, of each step, and then on what LLVM's back end makes of the result."""
+        own = [*self.notes, *(remark for step in self.steps for remark in step.remarks)]
+        said = {(r.code, r.function, r.place) for r in own if r.kind != "fired"}
+        later = self._back_end_remarks()
+        return Remarks([*own, *(r for r in later if (r.code, r.function, r.place) not in said)])
+
+    def _back_end_remarks(self) -> Sequence[Remark]:
+        return back_end.remarks_on(self.module, self.target, self.settings.backend_fusion)
 
     @property
     def asm(self) -> Assembly:
         """Real assembly for the target. Raises, with the cause, if the IR cannot be compiled."""
-        return compile_module(self.module, self.target)
+        return self.assembly_of(self.module)
+
+    def assembly_of(self, module: Module) -> Assembly:
+        """As `asm`, for any snapshot of this trace."""
+        return back_end.assembly_of(module, self.target, self.settings.backend_fusion)
+
+    def diff(self, *, side_by_side: bool = False) -> Change:
+        """The input against the result."""
+        return Change(str(self.start), str(self.module), side_by_side)
+
+    def chart(self) -> Counts:
+        """IR and machine instructions after each step."""
+        return Counts(self)
+
+    def save_html(self, path: str | os.PathLike[str]) -> None:
+        """Write the trace as one page that needs nothing else."""
+        page = page_of(self)
+        try:
+            Path(path).write_text(page, encoding="utf-8")
+        except OSError as error:
+            raise WorkbenchError(f"cannot write {path}: {error.strerror}") from None
 
     def why_not(self) -> "WhyNot":
         """For each multiply and add left apart: the failed condition, and what would lift it."""
@@ -87,6 +118,12 @@ class Trace(Displayable):
         from workbench.pipeline.blame import blame
 
         return blame(self, instruction)
+
+    def history(self, step: int, instruction: int) -> "History":
+        """Where the instruction with that id, in `steps[step].after`, came from; -1 is the last."""
+        from workbench.pipeline.history import history
+
+        return history(self, step, instruction)
 
     def first_step_with(self, pattern: str) -> Step | None:
         """The step after which a regular expression first matches the IR."""
@@ -137,6 +174,8 @@ def run(
     for name, value in (("denormals", denormals), ("contract", contract)):
         if not isinstance(value, str | None):
             raise WorkbenchError(f"{name} wants a name or None, not {value!r}")
+    if not isinstance(backend_fusion, bool):
+        raise WorkbenchError(f"backend_fusion wants True or False, not {backend_fusion!r}")
     if denormals is not None or contract is not None:
         outcome = _apply_settings(current, chip, denormals, contract)
         steps.append(Step(settings_pass.NAME, current, outcome, chip, check=check))

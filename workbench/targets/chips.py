@@ -24,6 +24,7 @@ class Target:
     wave_sizes: tuple[int, ...] = ()
     wave: int = 0
     shared_memory: int = 0  # the bytes that one work-group can have
+    flat_addressing: bool = True  # a plain ptr can be loaded from
     native: frozenset[str] = _F | _D  # computed in the type itself, not in a wider one
     fast_fma: frozenset[str] = _NONE  # LLVM rates an fma above a multiply and an add
     mad: frozenset[str] = _NONE  # has the unfused multiply-add, which flushes
@@ -103,6 +104,7 @@ _GCN = replace(
 )
 _GCN1 = replace(
     _GCN,
+    flat_addressing=False,
     fast_fma=_F | _D,
     mad=_F,
     no_fma_when_flushing=_F,

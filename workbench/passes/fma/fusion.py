@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import NamedTuple
 
 from workbench.ir.types import Type
 from workbench.passes.fma import chains, intrinsics, pairs
@@ -18,7 +19,11 @@ from workbench.rewrite.remarks import Declined
 _ROOTS = {*ADDS, "fmul", FMULADD, MAD}
 _OUT_OF_REACH = {"through-memory", "fenced", "no-chain-rule"}
 
-Attempt = tuple[str, Callable[[], Fusion]]  # a rule's name, and the rule at one place
+
+class Miss(NamedTuple):
+    rule: str
+    mul: Node
+    declined: Declined
 
 
 @function_pass("fma")
@@ -45,35 +50,35 @@ class Sites(dict[Type, Site]):
         return self[type]
 
 
-def attempts(site: Site, node: Node) -> Iterator[Attempt]:
-    """Each rule whose shape fits `node`, in the order in which they are tried."""
+def attempts(site: Site, node: Node) -> Iterator[tuple[str, Node, Callable[[], Fusion]]]:
+    """Each rule whose shape fits `node`, with its multiply, in the order of trying."""
     if node.op == "fmul":
         for side, factor in enumerate(node.operands if site.policy.is_llvm else ()):
             # With an infinite y, x*y + y can be a NaN where (x + 1) * y is not.
             if "ninf" in factor.flags and pairs.unit_offset(factor) and factor.block is node.block:
-                yield "fuse_distributed", partial(pairs.fuse_distributed, site, node, side)
+                yield "fuse_distributed", node, partial(pairs.fuse_distributed, site, node, side)
     elif node.op == FMULADD:
-        yield "resolve_fmuladd", partial(intrinsics.resolve_fmuladd, site.choice, node)
+        yield "resolve_fmuladd", node, partial(intrinsics.resolve_fmuladd, site.choice, node)
     elif node.op == MAD:
         if intrinsics.chip_lacks(site.choice, node):
-            yield "split_mad", partial(intrinsics.split_mad, site.choice, node)
+            yield "split_mad", node, partial(intrinsics.split_mad, site.choice, node)
     elif node.op in ADDS and not is_negation(node):
         rule = "fuse_add" if node.op == "fadd" else "fuse_sub"
         for side, product in pairs.candidates(site, node):
-            yield rule, partial(pairs.fuse_pair, site, node, side, product)
+            yield rule, product.mul, partial(pairs.fuse_pair, site, node, side, product)
         if chain := chains.find_chain(node):
-            yield "fuse_chain", partial(chains.fuse_chain, site, node, chain)
+            yield "fuse_chain", chain.product.mul, partial(chains.fuse_chain, site, node, chain)
 
 
-def decide(site: Site, node: Node) -> Fusion | tuple[str, Declined] | None:
+def decide(site: Site, node: Node) -> Fusion | Miss | None:
     """The first rule that applies; else the one that got furthest, with its refusal."""
-    miss = None
-    for rule, attempt in attempts(site, node):
+    miss: Miss | None = None
+    for rule, mul, attempt in attempts(site, node):
         try:
             return attempt()
         except Declined as declined:
-            if miss is None or _reach(declined) > _reach(miss[1]):
-                miss = rule, declined.with_traceback(None)
+            if miss is None or _reach(declined) > _reach(miss.declined):
+                miss = Miss(rule, mul, declined.with_traceback(None))
     return miss
 
 
@@ -94,5 +99,5 @@ def _fuse(fn: Editor, site: Site, node: Node) -> None:
             if product.mul not in decision.matched:
                 site.products.became_addend(product, result)
     elif decision:
-        rule, declined = decision
+        rule, _, declined = decision
         fn.remark("declined", declined.code, declined.text, node, rule=rule)

@@ -123,7 +123,10 @@ def require_passable(policy: Policy, product: Product, link: Link) -> None:
 
 
 def _require_real_work(add: Node, side: int, mul: Node) -> None:
-    for factor in mul.operands:
+    a, b = mul.operands
+    if a.op == b.op == "constant":
+        require(False, "trivial-product", f"{mul} multiplies two constants, and LLVM folds it")
+    for factor in (a, b):
         if factor.op == "constant" and (one := factor.number) in (1, -1):
             negative = (one < 0) != (add.op == "fsub" and side == 1)
             text = (

@@ -1,0 +1,126 @@
+"""What a step made each instruction from: by our log, or inferred across LLVM's passes."""
+
+import contextlib
+import functools
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from workbench.errors import WorkbenchError
+from workbench.ir.core import Instruction, Module
+from workbench.llvm.markers import marked, markers_in
+from workbench.llvm.passes import LlvmPass
+from workbench.pipeline.registry import resolve_pass
+from workbench.pipeline.step import Step
+from workbench.readers.places import matches, name_and_opcode
+from workbench.rewrite.remarks import Remark
+
+
+class Link(NamedTuple):
+    order: int  # within the step
+    after: Instruction
+    before: tuple[Instruction, ...]  # the one that it stands for comes first
+    remark: Remark | None  # None where the link is inferred
+
+
+@functools.lru_cache(maxsize=128)
+def _slot(before: Module, after: Module) -> dict[int, list[Link]]:
+    """Kept by the snapshots, which traces that share a cached step also share."""
+    return {}
+
+
+def links_of(step: Step) -> dict[int, list[Link]]:
+    """By id, in order. An instruction that the step left alone has none."""
+    if not step.changed:
+        return {}
+    links = _slot(step.before, step.after)
+    if not links:
+        found: dict[int, list[Link]] = {}
+        for link in _logged(step) if step.rewrites else _inferred(step):
+            found.setdefault(link.after.id, []).append(link)
+        links.update(found)
+    return links
+
+
+def origin_of(steps: Sequence[Step], id: int) -> int | None:
+    """The instruction of the input that one after these steps stands for."""
+    for step in reversed(steps):
+        links = links_of(step)
+        while id in links:
+            first = links[id][0]
+            if not first.before:
+                return None
+            id, made = first.before[0].id, id
+            if id == made or first.remark is None:
+                break
+    return id
+
+
+def instructions_of(module: Module) -> dict[int, Instruction]:
+    return {inst.id: inst for function in module.definitions for inst in function.instructions()}
+
+
+def _logged(step: Step) -> Iterator[Link]:
+    for order, rewrite in enumerate(step.rewrites):
+        created = {inst.id for inst in rewrite.created}
+        rooted = rewrite.remark.instruction is not None
+        sources = rewrite.matched if rooted else rewrite.erased
+        erased = {inst.id: inst for inst in (*rewrite.matched, *rewrite.erased)}
+        stands_for = {new: erased[old] for old, new in rewrite.replaced if old in erased}
+        for inst in rewrite.created:
+            replaced = stands_for.get(inst.id)
+            if replaced and not rooted:
+                yield Link(order, inst, (replaced,), rewrite.remark)
+            elif replaced and replaced.id != sources[0].id:
+                others = (each for each in sources if each.id != replaced.id)
+                yield Link(order, inst, (replaced, *others), rewrite.remark)
+            else:
+                yield Link(order, inst, sources, rewrite.remark)
+        for method, *arguments in rewrite.edits:
+            if method == "update" and (inst := arguments[0]).id not in created:
+                yield Link(order, inst, (erased.get(inst.id, inst),), rewrite.remark)
+
+
+def _inferred(step: Step) -> Iterator[Link]:
+    before, after = instructions_of(step.before), instructions_of(step.after)
+    # A dump's steps cannot be run again, and llvm:strip takes the markers away.
+    carried = _by_marker(step) or dict(_aligned(step.after, step.before))
+    carried = _by_name(step) | carried
+    for order, inst in enumerate(after.values()):
+        if inst != before.get(inst.id):
+            source = before.get(carried.get(inst.id, -1))
+            yield Link(order, inst, (source,) if source else (), None)
+
+
+def _by_marker(step: Step) -> dict[int, int]:
+    """The pass is run again on a marked copy, whose result has the same instructions."""
+    with contextlib.suppress(WorkbenchError):
+        chosen = resolve_pass(step.name) if step.name.startswith("llvm:") else None
+        if isinstance(chosen, LlvmPass):
+            twin = chosen.run_with_log(marked(step.before), step.target).module
+            markers = markers_in(twin)
+            pairs = _aligned(step.after, twin)
+            return {ours: markers[theirs] for ours, theirs in pairs if theirs in markers}
+    return {}
+
+
+def _by_name(step: Step) -> dict[int, int]:
+    """LLVM gives a replacement the name of what it replaces."""
+    before, after = (
+        {
+            (function.name, inst.name): inst.id
+            for function in module.definitions
+            for inst in function.instructions()
+            if inst.name and not inst.name[1:].isdigit()
+        }
+        for module in (step.before, step.after)
+    )
+    return {id: before[name] for name, id in after.items() if name in before}
+
+
+def _aligned(left: Module, right: Module) -> Iterator[tuple[int, int]]:
+    for function in left.definitions:
+        twin = right.by_name.get(function.name)
+        ours, theirs = list(function.instructions()), list(twin.instructions() if twin else ())
+        keys = [[name_and_opcode(inst) for inst in side] for side in (ours, theirs)]
+        for mine, other in matches(*keys).items():
+            yield ours[mine].id, theirs[other].id
