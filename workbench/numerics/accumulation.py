@@ -94,7 +94,8 @@ def idealised(a: Array, b: Array, c: Array, dtype: DType) -> Array:
     for x, y in _groups(a, b, 1):
         total, error = two_sum(total, x[0] * y[0])
         lost = lost + error
-    return np.where(np.abs(lost) > 0, sum_to_odd(total, lost), total).astype(dtype)
+    result: Array = np.where(np.abs(lost) > 0, sum_to_odd(total, lost), total)
+    return result.astype(dtype)
 
 
 def _adds_exactly(a: Array, b: Array) -> bool:

@@ -66,7 +66,7 @@ class Launch:
 class Simulation(Displayable):
     """What a function returned and left in memory.
 
-    Results have an axis of trials if an argument had one, and `value` one of threads if several ran.
+    Results have an axis of trials if an argument had one; `value` has one for several threads.
     """
 
     _view = "simulation:simulation_view"

@@ -37,7 +37,7 @@ class Value(NamedTuple):
     @property
     def shape(self) -> tuple[int, ...]:
         if self.marks is None:
-            return self.data.shape
+            return tuple(self.data.shape)
         return np.broadcast_shapes(self.data.shape, self.marks.shape)
 
     @property

@@ -1,6 +1,8 @@
 """What each instruction computes. Importing a module enters its handlers in the table."""
 
 from workbench.sim.ops import (  # noqa: F401
+    amd_conversions,
+    amd_scalars,
     approximate,
     atomics,
     buffers,
@@ -13,5 +15,6 @@ from workbench.sim.ops import (  # noqa: F401
     memory,
     memrefs,
     moves,
+    shared_memory,
     threads,
 )

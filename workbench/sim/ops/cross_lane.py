@@ -15,7 +15,6 @@ from workbench.sim.values import (
     derived,
     either,
     filled,
-    moved,
     signed,
     wrapped,
 )
@@ -42,7 +41,7 @@ def _fetch(m: Machine, value: Value, sources: Array, otherwise: Value) -> Value:
     return fetched if active.all() else either(active, fetched, otherwise)
 
 
-def _first_active(m: Machine, value: Value) -> Value:
+def first_active(m: Machine, value: Value) -> Value:
     if len(value.data) == 1:
         return value
     return from_lanes(m, value, for_each_lane(m, active_lanes(m).argmax(axis=1)))[0]
@@ -50,21 +49,21 @@ def _first_active(m: Machine, value: Value) -> Value:
 
 @handles("readfirstlane", _AMD)
 def read_first_lane(m: Machine, site: Site, value: Value) -> Value:
-    return _first_active(m, value)
+    return first_active(m, value)
 
 
 @handles("readlane", _AMD)
 def read_lane(m: Machine, site: Site, value: Value, lane: Value) -> Value:
     """The hardware reads an inactive lane too, but the IR never gave that one a value."""
-    lane = _first_active(m, lane)
+    lane = first_active(m, lane)
     fetched, active = from_lanes(m, value, lane.data[:, 0] % wave_size(m))
     return derived(fetched.data, fetched, lane).marked(UNDEF, ~active & (len(value.data) > 1))
 
 
 @handles("writelane", _AMD)
 def write_lane(m: Machine, site: Site, value: Value, lane: Value, old: Value) -> Value:
-    here = _first_active(m, lane).data % wave_size(m) == lane_ids(m)[:, None]
-    return either(here, _first_active(m, value), old)
+    here = first_active(m, lane).data % wave_size(m) == lane_ids(m)[:, None]
+    return either(here, first_active(m, value), old)
 
 
 def _addressed_lanes(m: Machine, address: Value) -> Array:
@@ -166,7 +165,7 @@ def permute_row(m: Machine, site: Site, old: Value, value: Value, *fields: Value
     if len(selectors) == 1:
         places = selectors[0].data[:, 0]
     else:
-        low, high = (_first_active(m, each).data[:, 0] for each in selectors)
+        low, high = (first_active(m, each).data[:, 0] for each in selectors)
         places = np.where(lanes & 8, high, low) >> 4 * (lanes & 7)
     row = lanes & -_ROW ^ (_ROW if "permlanex" in site.inst.op else 0)
     otherwise = _zero(value) if immediate(zero_fill) else old
@@ -215,30 +214,9 @@ def ballot(m: Machine, site: Site, vote: Value) -> Value:
     return Value(wrapped(data, site.inst.type.bits), marks)
 
 
-_PREDICATES = dict(
-    enumerate(
-        [
-            "false",
-            "oeq",
-            "ogt",
-            "oge",
-            "olt",
-            "ole",
-            "one",
-            "ord",
-            "uno",
-            "ueq",
-            "ugt",
-            "uge",
-            "ult",
-            "ule",
-            "une",
-        ]
-    )
-)
-_PREDICATES |= dict(
-    enumerate(["eq", "ne", "ugt", "uge", "ult", "ule", "sgt", "sge", "slt", "sle"], 32)
-)
+_FLOAT_TESTS = "false oeq ogt oge olt ole one ord uno ueq ugt uge ult ule une"
+_INTEGER_TESTS = "eq ne ugt uge ult ule sgt sge slt sle"
+_PREDICATES = dict(enumerate(_FLOAT_TESTS.split())) | dict(enumerate(_INTEGER_TESTS.split(), 32))
 
 
 @handles("icmp fcmp", _AMD)
@@ -250,7 +228,7 @@ def compare_and_ballot(m: Machine, site: Site, a: Value, b: Value, code: Value) 
 
 @handles("inverse.ballot", _AMD)
 def own_bit(m: Machine, site: Site, mask: Value) -> Value:
-    bits = _first_active(m, mask).data >> lane_ids(m).astype(np.uint8)[:, None]
+    bits = first_active(m, mask).data >> lane_ids(m).astype(np.uint8)[:, None]
     return derived((bits & 1).astype(np.uint8), mask)
 
 
@@ -287,8 +265,3 @@ def shuffle(m: Machine, site: Site, _: Value, value: Value, lane: Value, limits:
     }[kind := site.inst.op.rpartition(".")[2]]
     inside = sources >= edge if kind == "up" else sources <= edge
     return _fetch(m, value, np.where(inside, sources, lanes), filled(site.inst.type, UNDEF))
-
-
-def transposed_within(m: Machine, value: Value, lanes: Array, slots: Array) -> Value:
-    """Each element from its own lane and slot, both given as [lane, element]."""
-    return moved(lambda x: by_row(m, by_wave(m, x)[:, lanes, slots]), value)

@@ -108,7 +108,8 @@ def _matrices(
         found.append(_gathered(call, role, waves(-numbers if call.negated[index] else numbers)))
     for index, scale in enumerate(scales):
         found[index] = found[index] * _spread(instruction, waves(scale.data.astype(float)), index)
-    return Matrices(call, *found[:3], *lanes.places(instruction, "D", call.modifiers))
+    a, b, c = found
+    return Matrices(call, a, b, c, *lanes.places(instruction, "D", call.modifiers))
 
 
 def _spread(instruction: MatrixInstruction, scales: Array, index: int) -> Array:

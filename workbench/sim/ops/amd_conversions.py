@@ -1,0 +1,80 @@
+"""AMD's packing conversions, among them those to and from floats of 8 and 4 bits."""
+
+import re
+
+import numpy as np
+
+from workbench.ir.mlir_types import element_bits
+from workbench.ir.types import Type
+from workbench.numerics.arrays import Array, bits_of
+from workbench.sim.access import columns
+from workbench.sim.faults import NoModel
+from workbench.sim.machine import Machine
+from workbench.sim.ops.matrix_cores import element_dtype, elements
+from workbench.sim.ops.moves import side_by_side
+from workbench.sim.ops.table import handles, handles_family, immediate
+from workbench.sim.program import Site
+from workbench.sim.values import Value, derived, dtype_of, from_bytes, moved, to_bytes
+from workbench.targets.matrix_instructions import CORES
+
+_NARROW, _WIDE = "(fp8|bf8|fp4)", "(?:f32|f16|bf16)"
+_WIDENING = re.compile(rf"llvm\.amdgcn\.cvt\.(scalef32\.)?(pk\.)?{_WIDE}\.{_NARROW}")
+# The opcode has lost the name of the wide type, which reads as that of an overload.
+_NARROWING = re.compile(rf"llvm\.amdgcn\.cvt\.(scalef32\.)?pk\.{_NARROW}")
+
+
+@handles("llvm.amdgcn.cvt.pkrtz")
+def pack_towards_zero(m: Machine, site: Site, *pair: Value) -> Value:
+    both = moved(side_by_side, *pair)
+    exact = m.arithmetic(site.types[0]).read(both.data)
+    nearest = exact.astype(np.float16)
+    cut = (bits_of(nearest) - (np.abs(nearest) > np.abs(exact))).view(np.float16)
+    return Value(m.arithmetic(site.inst.type).write(cut), both.marks)
+
+
+def _format(m: Machine, name: str) -> str:
+    meanings = CORES[m.target.chip].bytes_mean if m.target.chip in CORES else {}
+    if not meanings:
+        raise NoModel(f"{m.target} has no {name} format")
+    return meanings.get(name, "f4E2M1FN")
+
+
+def _power_of_two(scale: Value) -> Array:
+    """Only the exponent field of a scale counts."""
+    field = (bits_of(scale.data) >> 23).astype(np.uint8)
+    return field.view(element_dtype("f8E8M0FNU")).astype(np.float64)
+
+
+@handles_family(_WIDENING.pattern)
+def widen(m: Machine, site: Site, packed: Value, *rest: Value) -> Value:
+    found, type = _WIDENING.fullmatch(site.inst.op), site.inst.type
+    if not found or (type.is_vector and not found[2]):
+        raise NoModel("only the forms that fill their whole result are simulated")
+    element = _format(m, found[3])
+    every = elements(packed, site.types[0], element, 32 // element_bits(element))
+    picked = columns(every, immediate(rest[-1]) * type.lanes, type.lanes)
+    numbers = picked.data.astype(np.float64) * (_power_of_two(rest[0]) if found[1] else 1)
+    return derived(numbers.astype(dtype_of(type)), picked, *rest)
+
+
+@handles_family(_NARROWING.pattern)
+def narrow(m: Machine, site: Site, *operands: Value) -> Value:
+    """To nearest. Overflow gives NaN or infinity, or the largest number if there is neither."""
+    found = _NARROWING.fullmatch(site.inst.op)
+    assert found
+    element, (*inputs, position) = _format(m, found[2]), operands
+    scales = [inputs.pop()] if found[1] else []
+    old = inputs.pop(0 if scales else -1)
+    pair = moved(side_by_side, *inputs)
+    numbers = pair.data.astype(np.float64) / (_power_of_two(scales[0]) if scales else 1)
+    codes = derived(bits_of(numbers.astype(element_dtype(element))), pair, *scales)
+    return _inserted(
+        old, site.inst.type, to_bytes(codes, element_bits(element)), immediate(position)
+    )
+
+
+def _inserted(old: Value, type: Type, part: Value, position: int) -> Value:
+    start, end = position * part.data.shape[1], (position + 1) * part.data.shape[1]
+    bits = type.scalar.bits
+    bytes = moved(lambda x, y: side_by_side(x[:, :start], y, x[:, end:]), to_bytes(old, bits), part)
+    return from_bytes(bytes, dtype_of(type), bits, type.lanes)
