@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from workbench.ir.constants import Const, from_lanes
 from workbench.ir.opcodes import OPCODES
 from workbench.ir.types import vector
 from workbench.rewrite.build import New, Value, new
@@ -107,6 +108,24 @@ def is_splat(node: Node) -> bool:
         return len(set(node.constant.lanes or ())) == 1
     mask = node.operands[2].constant if node.op == "shufflevector" else None
     return mask is not None and len(set(mask.lanes or ())) == 1
+
+
+def splat_scalar(node: Node) -> Node | Const | None:
+    """What every lane holds, where that is a constant or a scalar of the function."""
+    if not is_splat(node):
+        return None
+    if node.constant:
+        return from_lanes(node.type.scalar, (node.constant.lanes or ())[:1])
+    source, _, mask = node.operands
+    if source.op == "insertelement" and source.operands[2].number == mask.number == 0:
+        return source.operands[1]
+    return None
+
+
+def sum_that_takes(product: Node) -> Node | None:
+    """The add or subtract that is its only use."""
+    users = list(product.uses)
+    return users[0] if len(users) == 1 and users[0].op in ("fadd", "fsub", "add", "sub") else None
 
 
 def may_reassociate(*nodes: Node) -> bool:

@@ -1,27 +1,56 @@
 """`matrix-lower`: the intrinsics as plain vector code."""
 
-from workbench.passes.matrix.intrinsics import MULTIPLY, TRANSPOSE, dimensions, result_shape
-from workbench.rewrite.build import New, new
+from typing import Literal
+
+from workbench.ir.constants import poison
+from workbench.passes.matrix.emit import Emitter
+from workbench.passes.matrix.explain import RULE
+from workbench.passes.matrix.expressions import expressions
+from workbench.passes.matrix.intrinsics import INTRINSICS, MULTIPLY, is_scalable, require_fixed
+from workbench.passes.matrix.lowering import Lowering
+from workbench.passes.matrix.writes import Writes
 from workbench.rewrite.editor import Editor
+from workbench.rewrite.nodes import Node
 from workbench.rewrite.passes import function_pass
 
 
 @function_pass("matrix-lower")
-def matrix_lower(fn: Editor) -> None:
-    """Turn the matrix intrinsics into vector code."""
-    for node in fn:
-        if node.op == TRANSPOSE:
-            shape, x = result_shape(node).flipped, node.operands[0]
-            mask = [shape.source_lane(i) for i in range(shape.size)]
-            fn.replace(node, new("shufflevector", x, x, mask))
-        elif node.op == MULTIPLY:
-            (m, inner, n), (a, b) = dimensions(node), node.operands[:2]
-            total: New | None = None
-            f = "f" * node.type.is_float
-            for k in range(inner):
-                p = new("shufflevector", a, a, [k * m + i % m for i in range(m * n)])
-                q = new("shufflevector", b, b, [i // m * inner + k for i in range(m * n)])
-                term = new(f"{f}mul", p, q, flags=node.flags)
-                total = new(f"{f}add", total, term, flags=node.flags) if total else term
-            assert total
-            fn.replace(node, total)
+def matrix_lower(
+    fn: Editor, *, form: Literal["auto", "columns", "rows", "flat", "dot"] = "auto"
+) -> None:
+    """Turn the matrix intrinsics into vector code, and large products into loops.
+
+    Each product takes the form that is cheapest on the target. `form` forces one wherever it
+    applies.
+    """
+    lower_function(fn, form)
+
+
+def lower_function(fn: Editor, form: str = "auto") -> None:
+    if fn.original.ops.isdisjoint(INTRINSICS):
+        return
+    writes = Writes(fn)
+    for node in reversed([node for node in fn if node.op in INTRINSICS]):
+        _clear_away(fn, node, is_reached=node in writes.positions)
+    for members in expressions([node for node in writes.positions if node.block]):
+        calls = [node for node in members if node.op in INTRINSICS]
+        root = next((call for call in reversed(calls) if call.op == MULTIPLY), calls[-1])
+        count = f"{len(calls)} matrix intrinsic{'s' * (len(calls) > 1)}"
+        with fn.rewrite(RULE, root, f"lowered an expression of {count}", members):
+            Lowering(Emitter(fn, writes), members, form).run()
+
+
+def _clear_away(fn: Editor, call: Node, *, is_reached: bool) -> None:
+    """Decline a call that has no lowering, and erase one that needs none."""
+    if not call.block:
+        return
+    if is_scalable(call):
+        with fn.rewrite(RULE, call, ""):
+            require_fixed(call)
+    elif not is_reached or (call.is_removable and not call.uses):
+        why = "nothing uses it" if is_reached else "it is never reached"
+        with fn.rewrite("erase_dead_intrinsic", call, why):
+            if call.uses:
+                fn.replace(call, poison(call.type))
+            else:
+                fn.erase(call)

@@ -1,0 +1,170 @@
+"""Placing planned vectors, loops and stack slots in the function."""
+
+import contextlib
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+
+from workbench.ir.constants import Const, constant, poison
+from workbench.ir.layout import Layout
+from workbench.ir.types import I64, Type, parse_type, pointer
+from workbench.passes.matrix.machine import Machine
+from workbench.passes.matrix.vectors import Planner, Vector
+from workbench.passes.matrix.writes import Position, Writes
+from workbench.rewrite.build import New, Value, new
+from workbench.rewrite.editor import Editor
+from workbench.rewrite.nodes import Node
+
+Index = int | Node  # an i64, known now or at run time
+LoopBody = Callable[[Index, list[Vector]], Sequence[Vector]]
+
+_AMDGPU_STACK = 5
+
+
+class Emitter:
+    """Inserts before one instruction of the input at a time, and reuses what it placed earlier."""
+
+    def __init__(self, fn: Editor, writes: Writes) -> None:
+        self.fn, self.writes, self.layout = fn, writes, Layout(fn.module)
+        self.machine = Machine.of(fn)
+        self.plan = Planner(self.machine)
+        self.created: list[Node] = []
+        self.copies: dict[Node, Node] = {}  # the slot that keeps what a load read
+        self._placed: dict[Vector, list[tuple[int, Node]]] = {}  # with the block of each
+        self._anchor: Node
+        self.position: Position
+
+    def move_to(self, node: Node) -> None:
+        self.position, self._anchor = self.writes.positions[node], node
+        while self._anchor.op == "phi" and self._anchor.next:
+            self._anchor = self._anchor.next
+
+    @contextlib.contextmanager
+    def back_at(self, node: Node) -> Iterator[None]:
+        """Insert at an earlier instruction, where nothing placed since can be used."""
+        saved = self.position, self._anchor, self._placed
+        self.move_to(node)
+        self._placed = {}
+        yield
+        self.position, self._anchor, self._placed = saved
+
+    def insert(self, value: Value, before: Node | None = None) -> Node:
+        if not isinstance(value, New):
+            return self.fn.node(value) if isinstance(value, Const) else value
+        anchor = before or self._anchor
+        known = anchor.previous
+        result = node = self.fn.insert(value, before=anchor)
+        fresh = [node]
+        while node.previous and node.previous is not known:
+            fresh.append(node := node.previous)
+        self.created += fresh[::-1]
+        return result
+
+    def is_intact(self, load: Node) -> bool:
+        return self.writes.is_intact(load, self.position)
+
+    def can_reread(self, load: Node | None) -> bool:
+        """Whether reading its memory here is the same, and no more frequent, than at the load."""
+        if load is None:
+            return True
+        in_block = self.writes.positions[load].block == self.position.block
+        return in_block and self.is_intact(load)
+
+    def cost(self, roots: Iterable[Vector]) -> float:
+        """Of the instructions that placing them would add."""
+        seen: set[Vector] = set()
+        tables: set[Hashable] = set()
+        total, pending = 0.0, list(roots)
+        while pending:
+            planned = pending.pop()
+            if planned not in seen and not (planned in self._placed and self._find(planned)):
+                seen.add(planned)
+                tables.add(planned.table)
+                total += planned.cost
+                pending += planned.operands
+        return total + len(tables - {None})
+
+    def place(self, root: Vector) -> Node:
+        pending = [root]
+        while pending:
+            planned = pending[-1]
+            operands = [self._find(each) for each in planned.operands]
+            if missing := [
+                each for each, at in zip(planned.operands, operands, strict=True) if not at
+            ]:
+                pending += reversed(missing)
+            elif not self._find(pending.pop()):
+                block, before = self.position.block, None
+                if planned.home and not self.can_reread(planned.home):
+                    block, before = self.writes.positions[planned.home].block, planned.home
+                node = self.insert(planned.make(*operands), before)
+                self._placed.setdefault(planned, []).append((block, node))
+        found = self._find(root)
+        assert found
+        return found
+
+    def _find(self, planned: Vector) -> Node | None:
+        here, dominates = self.position.block, self.writes.dominators.dominates
+        for block, node in self._placed.get(planned, ()):
+            if block == here or dominates(block, here):
+                return node
+        return None
+
+    def index(self, value: Index) -> Node:
+        return self.fn.node(constant(I64, value)) if isinstance(value, int) else value
+
+    def stack_slot(self, element: Type, count: int) -> tuple[Node, int]:
+        """The pointer to `count` elements, and its alignment."""
+        is_amd = self.fn.target.family == "amdgpu"
+        space = _AMDGPU_STACK if is_amd else self.layout.stack_space
+        align = max(self.layout.align(element), self.machine.vector_bits // 8)
+        array = parse_type(f"[{count} x {element}]")
+        slot = new("alloca", type=pointer(space), element=array, align=align, name="slot")
+        return self.insert(slot, self.fn.blocks[0].first), align
+
+    def loop(
+        self, name: str, end: int, step: int, body: LoopBody, carried: Sequence[Vector] = ()
+    ) -> list[Vector]:
+        """Run `body` for 0, step, ... below `end`, which is a multiple of `step`."""
+        if end <= step:
+            return list(body(0, list(carried)) if end else carried)
+        fn, anchor, starts = self.fn, self._anchor, [self.place(each) for each in carried]
+        head = anchor.block
+        top = fn.split_block(anchor, f"{name}.loop")
+        done = fn.split_block(anchor, f"{name}.done")
+        jump = top.last
+        assert head and jump
+        counter, *phis = (
+            self.insert(new("phi", start, head, poison(start.type), top, name=hint), jump)
+            for start, hint in [(self.index(0), name), *((start, "sum") for start in starts)]
+        )
+        following = self.insert(
+            new("add", counter, step, flags="nuw nsw", name=f"{name}.next"), jump
+        )
+        more = new("icmp", following, end, predicate="ne", name=f"{name}.more")
+        self.insert(new("br", more, top, done), jump)
+        fn.erase(jump)
+        fn.set_operand(counter, 2, following)
+        self._anchor = following
+        results = [self.place(each) for each in body(counter, list(map(self.plan.existing, phis)))]
+        for phi, result in zip(phis, results, strict=True):
+            fn.set_operand(phi, 2, result)
+        # The body runs at least once, so what it placed can be used after it.
+        self._anchor = anchor
+        return list(map(self.plan.existing, results))
+
+    def erase_unused(self) -> None:
+        """Erase what was placed, but that nothing came to need."""
+        ours = {node for node in self.created if node.block and node.is_removable}
+        pending = [node for node in ours if any(user not in ours for user in node.uses)]
+        while pending:
+            if (node := pending.pop()) in ours:
+                ours.remove(node)
+                pending += node.operands
+        self.erase([node for node in self.created if node in ours])
+
+    def erase(self, nodes: Sequence[Node]) -> None:
+        """Erase instructions that are used only by each other."""
+        for node in reversed(nodes):
+            if node.block and node.uses:
+                self.fn.replace(node, poison(node.type))
+            elif node.block:
+                self.fn.erase(node)

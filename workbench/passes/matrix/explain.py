@@ -1,0 +1,83 @@
+"""What `matrix-lower` says about its choices."""
+
+from collections.abc import Sequence
+
+from workbench.passes.matrix.intrinsics import (
+    MULTIPLY,
+    STORE,
+    dimensions,
+    may_reassociate,
+    result_shape,
+)
+from workbench.passes.matrix.products import Plan
+from workbench.passes.matrix.writes import Writes
+from workbench.rewrite.editor import Editor
+from workbench.rewrite.nodes import Node
+
+RULE = "lower_expression"
+
+_FORMS = {
+    "columns": "column blocks",
+    "rows": "row blocks",
+    "flat": "the flat form",
+    "dot": "dot products",
+}
+
+
+def _sizes(product: Node) -> str:
+    m, k, n = dimensions(product)
+    return f"{m}x{k} times {k}x{n}"
+
+
+def form(fn: Editor, product: Node, chosen: Plan, found: Sequence[Plan]) -> None:
+    costs = {plan.form: plan.cost for plan in reversed(found) if plan.form != chosen.form}
+    others = ", ".join(f"{_FORMS[name]} {costs[name]:.0f}" for name in sorted(costs))
+    text = f"{_sizes(product)} as {_FORMS[chosen.form]}: about {chosen.cost:.0f} instructions "
+    text += f"on {fn.target}" + (f", against {others}" if others else "")
+    match chosen.form:
+        case "columns":
+            fn.remark("note", "column-blocks", text, product, rule=RULE)
+        case "rows":
+            fn.remark("note", "row-blocks", text, product, rule=RULE)
+        case "flat":
+            fn.remark("note", "flat-form", text, product, rule=RULE)
+        case "dot":
+            fn.remark("note", "dot-product", text, product, rule=RULE)
+    m, k, n = dimensions(product)
+    if m == n == 1 and k > 2 and not may_reassociate(product):
+        text = f"{product} lacks the reassoc flag, so its {k} terms are added one by one, in order"
+        fn.remark("declined", "no-reassoc", text, product, rule="dot_product")
+
+
+def loops(fn: Editor, product: Node) -> None:
+    text = f"{_sizes(product)} is too large to write out for {fn.target}, so it becomes loops"
+    fn.remark("note", "loops", text, product, rule=RULE)
+
+
+def transpose(fn: Editor, node: Node) -> None:
+    if result_shape(node).is_vector:
+        return
+    users = dict.fromkeys(node.uses)
+    folded = [user for user in users if user.op in (MULTIPLY, "store", STORE)]
+    names = ", ".join(dict.fromkeys(user.name or "the store" for user in folded))
+    if folded:
+        text = f"folded into {names}: each element is taken from where it already is"
+        fn.remark("note", "transpose-folded", text, node, rule=RULE)
+    if any(user.op != MULTIPLY for user in users):
+        text = "its elements are rearranged once, for the users that are no multiply"
+        fn.remark("note", "transpose-lowered", text, node, rule=RULE)
+
+
+def may_seed(fn: Editor, product: Node, total: Node, writes: Writes) -> bool:
+    """Whether the other operand of `total` may start the sums of `product`; says why, too."""
+    here, there = writes.positions[product], writes.positions.get(total)
+    if there is None or here.block != there.block or dimensions(product)[1] == 1:
+        return False
+    other = next(each for each in total.operands if each is not product)
+    if not may_reassociate(product, total):
+        lacking = total if may_reassociate(product) else product
+        text = f"{lacking} lacks the reassoc flag, so {other} joins each sum last, not first"
+        fn.remark("declined", "no-reassoc", text, total, rule="seed_accumulator")
+        return False
+    fn.remark("note", "seeded", f"{other} starts the sums of {product}", total, rule=RULE)
+    return True

@@ -1,0 +1,212 @@
+"""Matrices too large for registers: they live in memory, and loops work through them in tiles."""
+
+from collections.abc import Callable, Collection
+from dataclasses import fields, replace
+
+from workbench.ir.types import Type
+from workbench.passes.matrix.emit import Emitter, Index
+from workbench.passes.matrix.intrinsics import Shape
+from workbench.passes.matrix.machine import is_regular
+from workbench.passes.matrix.pieces import settled, shape_of, store
+from workbench.passes.matrix.products import Product, dot_steps, suits_dots
+from workbench.passes.matrix.tiles import FEW_COLUMNS, TiledProduct, best_tile, transposed_side
+from workbench.passes.matrix.values import (
+    Flat,
+    Lanewise,
+    Matrix,
+    Memory,
+    Registers,
+    Splat,
+    Transposed,
+)
+from workbench.passes.matrix.vectors import Vector
+from workbench.passes.matrix.writes import Region
+from workbench.rewrite.build import Value, new
+from workbench.rewrite.nodes import Node
+
+_COPY_REGISTERS = 4  # moved in one turn of a loop that only copies or works lane by lane
+
+
+def is_large(matrix: Matrix) -> bool:
+    return matrix.size > matrix.register_lanes * matrix.out.machine.unroll_limit // 4
+
+
+def needs_loops(product: Product) -> bool:
+    shape = product.shape.flipped if product.shape.rows == 1 else product.shape
+    steps = -(-shape.rows // product.register_lanes) * shape.columns * product.inner
+    if suits_dots(product):
+        steps = min(steps, dot_steps(product))
+    return steps > product.out.machine.unroll_limit or is_large(product)
+
+
+def new_slot(out: Emitter, element: Type, size: int) -> Memory:
+    pointer, align = out.stack_slot(element, size)
+    return Memory(out, element, size, pointer, align, size, size)
+
+
+def spill(matrix: Matrix) -> Memory:
+    """The matrix, computed here and now into a stack slot of its own."""
+    slot = new_slot(matrix.out, matrix.element, matrix.size)
+    write(matrix, slot)
+    return slot
+
+
+def computed(matrix: Matrix) -> Matrix:
+    """The matrix, computed here and now: in registers if they hold it."""
+    if matrix.is_pending:
+        shape = shape_of(matrix)
+        matrix = tileable(matrix, shape)
+        if _tile_shape(matrix, shape) != shape:
+            return spill(matrix)
+        matrix = matrix.tile(0, 0, shape)
+    elif is_large(matrix):
+        return spill(matrix)
+    return settled(matrix)
+
+
+def loaded_whole(matrix: Matrix, node: Node) -> Value:
+    """A large matrix as one vector, for a user that knows nothing of matrices."""
+    slot = (
+        matrix
+        if isinstance(matrix, Memory) and matrix.is_dense and not matrix.home
+        else spill(matrix)
+    )
+    return new("load", slot.pointer, type=node.type, align=slot.align, name="whole")
+
+
+def write(matrix: Matrix, destination: Memory, region: Region | None = None) -> None:
+    """Store it. `region` is what the destination covers, unless that is a slot of ours."""
+    is_packed = isinstance(matrix, Flat) and not is_regular(matrix.element)
+    if isinstance(matrix, Flat) and destination.is_dense and not is_packed:
+        matrix.out.insert(new("store", matrix.value, destination.pointer, align=destination.align))
+    elif is_packed or isinstance(matrix, Registers) or not (matrix.is_pending or is_large(matrix)):
+        store(matrix, destination)
+    else:
+        _write_tiles(matrix, destination, region)
+
+
+def _write_tiles(matrix: Matrix, destination: Memory, region: Region | None) -> None:
+    out, shape = matrix.out, shape_of(destination, matrix.height)
+    source, target = tileable(matrix, shape), _reshaped(destination, shape)
+    tile = _tile_shape(source, shape)
+    if region and tile != shape and (exposed := _overwritten(source, target, region)):
+        # Whichever is smaller goes through the stack: the result, or the operands in its way.
+        if sum(exposed.values()) >= matrix.size:
+            write(spill(source), destination)
+            return
+        source = tileable(source, shape, exposed)
+
+    def write_columns(column: Index, columns: int) -> None:
+        def write_tile(row: Index, rows: int) -> None:
+            part = Shape(rows, columns)
+            store(source.tile(row, column, part), target.tile(row, column, part))
+
+        _in_steps(out, "row", shape.rows, tile.rows, write_tile)
+
+    _in_steps(out, "column", shape.columns, tile.columns, write_columns)
+
+
+def _in_steps(
+    out: Emitter, name: str, total: int, step: int, work: Callable[[Index, int], None]
+) -> None:
+    def body(start: Index, carried: list[Vector]) -> list[Vector]:
+        work(start, step)
+        return carried
+
+    rest = total % step
+    out.loop(name, total - rest, step, body)
+    if rest:
+        work(total - rest, rest)
+
+
+def tileable(matrix: Matrix, shape: Shape, exposed: Collection[Node] = ()) -> Matrix:
+    """The same matrix, read in `shape`, with each of its leaves in memory that holds it now.
+
+    The memory of the loads in `exposed` is about to be overwritten.
+    """
+    out = matrix.out
+    match matrix:
+        case Splat():
+            return matrix
+        case Memory(home=Node() as load) if load in exposed or not out.is_intact(load):
+            if load not in out.copies:
+                with out.back_at(load):
+                    out.copies[load] = spill(matrix).pointer
+            copy = replace(matrix, pointer=out.copies[load], rows=shape.rows, stride=shape.rows)
+            return replace(copy, align=out.copies[load].details.align, home=None)
+        case Memory() if matrix.is_dense or matrix.rows == shape.rows:
+            return _reshaped(matrix, shape)
+        case Transposed() if matrix.source_shape == shape.flipped:
+            return replace(matrix, source=tileable(matrix.source, shape.flipped, exposed))
+        case Lanewise():
+            operands = [
+                tileable(each, shape, exposed) if isinstance(each, Matrix) else each
+                for each in matrix.operands
+            ]
+            return replace(matrix, operands=operands)
+        case Product() if shape.rows == 1 < shape.columns and matrix.shape.is_vector:
+            column = tileable(matrix, shape.flipped, exposed)  # rows do not fill registers
+            return Transposed(out, matrix.element, matrix.size, column, shape.flipped)
+        case Product() if matrix.shape == shape:
+            return _tiled_product(matrix, exposed)
+        case Product() if matrix.shape.is_vector and shape.is_vector:
+            return _tiled_product(matrix.flipped(), exposed)
+    return _reshaped(spill(matrix), shape)
+
+
+def _tiled_product(product: Product, exposed: Collection[Node]) -> TiledProduct:
+    """A factor that takes work to read, and is read many times, is packed once on the stack."""
+    left, right, columns = product.left, product.right, product.shape.columns
+    is_reread = columns > (FEW_COLUMNS if _is_transposed(left) else best_tile(product).columns)
+    if left.inputs and (is_reread or (_is_transposed(left) and not isinstance(left, Transposed))):
+        left = spill(left)
+    if (right.source if isinstance(right, Transposed) else right).inputs:
+        right = spill(right)
+    parts = {each.name: getattr(product, each.name) for each in fields(product)}
+    return replace(
+        TiledProduct(**parts),
+        left=tileable(left, product.left_shape, exposed),
+        right=tileable(right, product.right_shape, exposed),
+        seed=product.seed and tileable(product.seed, product.shape, exposed),
+    )
+
+
+def _is_transposed(matrix: Matrix) -> bool:
+    return isinstance(matrix, Transposed) or any(map(_is_transposed, matrix.inputs))
+
+
+def _reshaped(memory: Memory, shape: Shape) -> Memory:
+    is_same = memory.rows == shape.rows
+    return memory if is_same else replace(memory, rows=shape.rows, stride=shape.rows)
+
+
+def _tile_shape(matrix: Matrix, shape: Shape) -> Shape:
+    if isinstance(matrix, TiledProduct):
+        return matrix.tile_shape
+    if matrix.is_pending:
+        if isinstance(matrix, Transposed):
+            return _tile_shape(matrix.source, shape.flipped).flipped
+        return _tile_shape(next(each for each in matrix.inputs if each.is_pending), shape)
+    if _is_transposed(matrix):
+        return Shape(*(min(side, transposed_side(matrix)) for side in shape))
+    lanes = _COPY_REGISTERS * matrix.register_lanes
+    return Shape(min(shape.rows, lanes), min(shape.columns, max(1, lanes // shape.rows)))
+
+
+def _overwritten(source: Matrix, target: Memory, region: Region) -> dict[Node, int]:
+    """The loads whose memory one tile's store may change before another tile reads it."""
+    exposed, pending = {}, [(source, True)]
+    while pending:
+        matrix, in_step = pending.pop()
+        if isinstance(matrix, Memory) and matrix.home:
+            layouts = {(each.pointer, each.stride, each.element.bits) for each in (matrix, target)}
+            writes = matrix.out.writes
+            if not (in_step and len(layouts) == 1):
+                if writes.may_overlap(writes.region(matrix.home), region):
+                    exposed[matrix.home] = matrix.size
+        elif isinstance(matrix, Product):
+            pending += [(matrix.left, False), (matrix.right, False)]
+            pending += [(matrix.seed, in_step)] if matrix.seed else []
+        else:
+            pending += [(each, in_step and isinstance(matrix, Lanewise)) for each in matrix.inputs]
+    return exposed

@@ -1,0 +1,235 @@
+"""The walk that lowers one matrix expression, instruction by instruction."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from workbench.ir.effects import is_volatile
+from workbench.ir.types import I64, vector
+from workbench.passes.matrix import explain
+from workbench.passes.matrix.emit import Emitter, Index
+from workbench.passes.matrix.intrinsics import (
+    LOAD,
+    MULTIPLY,
+    STORE,
+    TRANSPOSE,
+    Shape,
+    dimensions,
+    factors,
+    result_shape,
+    splat_scalar,
+    sum_that_takes,
+)
+from workbench.passes.matrix.loops import computed, is_large, loaded_whole, needs_loops, write
+from workbench.passes.matrix.machine import is_regular
+from workbench.passes.matrix.phis import Phi
+from workbench.passes.matrix.pieces import joined
+from workbench.passes.matrix.products import Product, plans
+from workbench.passes.matrix.values import (
+    Flat,
+    Lanewise,
+    Matrix,
+    Memory,
+    Registers,
+    Splat,
+    transpose,
+)
+from workbench.passes.matrix.writes import constant_stride
+from workbench.rewrite.build import Value, new
+from workbench.rewrite.nodes import Node
+
+_MAX_DEPTH = 6  # of operations that wait for a user; it bounds all recursion over them
+
+
+class Lowering:
+    """The old instructions stay until the end: they mark the places, and keep operands alive."""
+
+    def __init__(self, out: Emitter, members: Sequence[Node], form: str) -> None:
+        self.out, self.fn, self.form = out, out.fn, form
+        self.members = dict.fromkeys(members)
+        self._values: dict[Node, Matrix] = {}
+        self._folded: dict[Node, Matrix] = {}  # each transpose as its multiplies see it
+        self._unseeded: dict[Node, Node] = {}  # by sum: the product that waits for it
+        self._phis: list[Phi] = []
+        self._obsolete: list[Node] = []
+
+    def run(self) -> None:
+        for node in self.members:
+            self.out.move_to(node)
+            if node.op in ("store", STORE):
+                self._store(node)
+            else:
+                self._values[node] = self._kept(node, self._lowered(node))
+                self._serve_others(node)
+        for phi in self._phis:
+            phi.connect(self._matrix)
+        self.out.erase([*self.members, *self._obsolete])
+        self.out.erase_unused()
+
+    def _matrix(self, node: Node) -> Matrix:
+        if node in self._values:
+            return self._values[node]
+        element, size = node.type.scalar, node.type.lanes
+        if scalar := splat_scalar(node):
+            return Splat(self.out, element, size, scalar)
+        return Flat(self.out, element, size, node)
+
+    def _lowered(self, node: Node) -> Matrix:
+        operands = node.operands
+        if node.op in ("load", LOAD):
+            return self._load(node)
+        if node.op == TRANSPOSE:
+            explain.transpose(self.fn, node)
+            return transpose(self._matrix(operands[0]), result_shape(node).flipped)
+        if node.op == MULTIPLY:
+            return self._multiply(node)
+        if node.op == "phi":
+            self._phis.append(Phi(self.out, node, self._height_near(node)))
+            return self._phis[-1].value
+        if node in self._unseeded:
+            return self._seeded(node, self._unseeded[node])
+        inputs = [self._matrix(each) if each.type.is_vector else each for each in operands]
+        return Lanewise(self.out, node.type.scalar, node.type.lanes, node, inputs)
+
+    def _kept(self, node: Node, matrix: Matrix) -> Matrix:
+        """Left for its users to compute, unless that would repeat work or move it into a loop."""
+        if not matrix.inputs or node in self._unseeded.values():
+            return matrix
+        users, is_deep = list(node.uses), matrix.depth > _MAX_DEPTH
+        if node.op == TRANSPOSE and not matrix.is_pending and not is_deep:
+            self._folded[node] = matrix
+            users = [user for user in users if user.op != MULTIPLY]
+        positions = self.out.writes.positions
+        nearby = all(
+            user in self.members
+            and user.op != "phi"
+            and positions[user].block == positions[node].block
+            for user in users
+        )
+        is_shared = len(users) > 1 and (matrix.is_pending or is_large(matrix))
+        return matrix if nearby and not is_shared and not is_deep else computed(matrix)
+
+    def _multiply(self, node: Node) -> Matrix:
+        m, k, n = dimensions(node)
+        left, right = (self._folded.get(each) or self._pickable(each) for each in node.operands[:2])
+        name = "product" if node.name[1:].isdigit() else node.name
+        product = Product(
+            self.out, node.type.scalar, m * n, left, right, Shape(m, n), k, node.flags, name
+        )
+        user = sum_that_takes(node)
+        if (
+            user
+            and user not in self._unseeded
+            and explain.may_seed(self.fn, node, user, self.out.writes)
+        ):
+            self._unseeded[user] = node
+            return product
+        return self._product(node, product, node)
+
+    def _seeded(self, total: Node, node: Node) -> Matrix:
+        product, (first, second) = self._values[node], total.operands
+        assert isinstance(product, Product)
+        seed = self._pickable(second if first is node else first)
+        product = replace(product, seed=seed, flags=node.flags & total.flags)
+        if total.op.endswith("sub"):
+            product.minus = "seed" if first is node else "product"
+        return self._product(node, product, total)
+
+    def _product(self, node: Node, product: Product, result: Node) -> Matrix:
+        if needs_loops(product):
+            explain.loops(self.fn, node)
+            return product
+        wanted = {user.op == TRANSPOSE for user in result.uses}
+        found = plans(product, wanted_transposed=sorted(wanted))
+        chosen = next((plan for plan in found if plan.form == self.form), found[0])
+        explain.form(self.fn, node, chosen, found)
+        for each in chosen.vectors:
+            self.out.place(each)
+        return chosen.result
+
+    def _pickable(self, node: Node) -> Matrix:
+        matrix = self._matrix(node)
+        return computed(matrix) if matrix.is_pending else matrix
+
+    def _memory(self, access: Node) -> Memory:
+        is_store = access.op in ("store", STORE)
+        type = (access.operands[0] if is_store else access).type
+        rows, stride = type.lanes, self._stride(access, is_store)
+        if stride is not None:
+            rows = result_shape(access).rows
+        align = access.details.align or self.out.layout.align(type.scalar)
+        pointer, home = access.operands[is_store], None if is_store else access
+        return Memory(self.out, type.scalar, type.lanes, pointer, align, rows, stride or rows, home)
+
+    def _stride(self, access: Node, is_store: bool) -> Index | None:
+        if access.op not in (LOAD, STORE):
+            return None
+        stride = access.operands[is_store + 1]
+        if (known := constant_stride(stride)) is not None:
+            return known
+        return (
+            stride
+            if stride.type == I64
+            else self.out.insert(new("zext", stride, type=I64, name="stride"))
+        )
+
+    def _whole_columns(self, access: Node, memory: Memory) -> list[tuple[range, Value, int]]:
+        """The lanes, pointer and alignment of each access, if they must be the columns."""
+        if not _is_volatile(access) and is_regular(memory.element):
+            return []
+        starts = range(0, memory.size, memory.rows)
+        return [(range(at, at + memory.rows), *memory.address(at)) for at in starts]
+
+    def _load(self, node: Node) -> Matrix:
+        memory = self._memory(node)
+        type, held = vector(memory.rows, memory.element), []
+        for _, pointer, align in self._whole_columns(node, memory):
+            load = new(
+                "load", pointer, type=type, align=align, volatile=_is_volatile(node), name="column"
+            )
+            column = Flat(self.out, memory.element, memory.rows, self.out.insert(load))
+            held += [column.lanes([row], 0)[0] for row in range(memory.rows)]
+        return (
+            Registers(self.out, memory.element, memory.size, held, memory.rows) if held else memory
+        )
+
+    def _store(self, node: Node) -> None:
+        memory = self._memory(node)
+        columns = self._whole_columns(node, memory)
+        if not columns:
+            write(self._matrix(node.operands[0]), memory, self.out.writes.region(node))
+            return
+        matrix = self._pickable(node.operands[0])
+        values = [joined(matrix, lanes) for lanes, _, _ in columns]
+        for value, (_, pointer, align) in zip(values, columns, strict=True):
+            self.out.insert(new("store", value, pointer, align=align, volatile=_is_volatile(node)))
+
+    def _serve_others(self, node: Node) -> None:
+        """Users that know nothing of matrices get one element, or the whole vector."""
+        out, matrix, whole = self.out, self._values[node], None
+        for user in dict.fromkeys(user for user in node.uses if user not in self.members):
+            lane = user.operands[1].number if user.op == "extractelement" else None
+            if isinstance(lane, int) and 0 <= lane < matrix.size and user in out.writes.positions:
+                self.fn.replace_uses(user, out.place(matrix.pick([lane], matrix.height)))
+                self._obsolete.append(user)
+                continue
+            if whole is None and is_large(matrix) and is_regular(matrix.element):
+                whole = out.insert(loaded_whole(matrix, node))
+            whole = whole or joined(matrix, range(matrix.size))
+            for slot, operand in enumerate(user.operands):
+                if operand is node:
+                    self.fn.set_operand(user, slot, whole)
+
+    def _height_near(self, phi: Node) -> int:
+        """A phi has no shape of its own; it takes that of a value that comes in or goes out."""
+        for user in phi.uses:
+            if user.op == MULTIPLY:
+                return next(shape.rows for node, shape in factors(user) if node is phi)
+        for each in phi.operands[::2]:
+            if each.op in (MULTIPLY, TRANSPOSE, LOAD):
+                return result_shape(each).rows
+        nearest = (each for each in self.members if each.op == MULTIPLY and each.type == phi.type)
+        return next((result_shape(each).rows for each in nearest), phi.type.lanes)
+
+
+def _is_volatile(access: Node) -> bool:
+    return bool(access.instruction and is_volatile(access.instruction))

@@ -1,0 +1,159 @@
+"""What lowering needs to know of a chip: its registers, and roughly what each step costs.
+
+Costs are in machine instructions. They only rank the ways to lower one operation.
+"""
+
+import functools
+from dataclasses import dataclass
+
+from workbench.ir.attributes import attribute
+from workbench.ir.types import Type
+from workbench.rewrite.editor import Editor
+from workbench.targets.chips import Target
+
+Mask = tuple[int | None, ...]
+
+BLOCK_BITS = 128  # most cheap shuffles stay inside such a block
+_REGULAR_BITS = (8, 16, 32, 64, 128)
+
+
+def is_regular(element: Type) -> bool:
+    """A vector of it lies in memory as an array of it does; vectors of i1 or i24 are packed."""
+    return element.bits in _REGULAR_BITS
+
+
+@dataclass(frozen=True)
+class Machine:
+    target: Target
+    vector_bits: int
+
+    @staticmethod
+    def of(fn: Editor) -> "Machine":
+        bits = fn.target.vector_bits
+        # Under clang's attribute the back end splits 512-bit vectors; a chosen target drops it.
+        legal = attribute(fn.original, "min-legal-vector-width")
+        if bits == 512 and not fn.module.target and legal and legal.isdecimal():
+            bits = 512 if int(legal) > 256 else 256
+        return Machine(fn.target, bits)
+
+    @property
+    def is_x86(self) -> bool:
+        return self.target.family == "x86"
+
+    @property
+    def has_avx512(self) -> bool:
+        return self.target.vector_bits == 512
+
+    @property
+    def registers(self) -> int:
+        return 16 if self.is_x86 and not self.has_avx512 else 32
+
+    @property
+    def unroll_limit(self) -> int:
+        """The most multiplications written out. Loops need the stack, which is slow on a GPU."""
+        return 512 if self.target.family in ("amdgpu", "nvptx") else 128
+
+    def lanes(self, element: Type) -> int:
+        """How many elements one register holds."""
+        if not is_regular(element) or element.bits > 64:
+            return 1
+        if not self.vector_bits:
+            is_packed = element.bits == 16 and element.text in self.target.native
+            return 2 if is_packed and self.target.family != "riscv" else 1
+        return self.vector_bits // element.bits
+
+    def arithmetic_cost(self, element: Type, lanes: int) -> float:
+        if element.is_float and element.text not in self.target.native:
+            return 3 + lanes / 4  # computed in float, and converted each way
+        if element.is_integer and element.bits in (8, 64) and self.is_x86:
+            return 2
+        return 1
+
+    def splat_cost(self, element: Type, lanes: int, lane: int, *, from_memory: bool) -> float:
+        if not self.is_x86:
+            return 0 if element.bits in (16, 32) or element.is_float else 1  # a multiply's operand
+        if from_memory and self.vector_bits > 128:
+            return -0.8 if self.has_avx512 and element.bits >= 32 else 0  # part of the load
+        is_immediate = lanes * element.bits <= 128 or (lanes, element.bits) == (4, 64)
+        return 1 if lane == 0 or (is_immediate and lane < lanes) else 2
+
+    def shuffle_cost(self, element: Type, width: int, mask: Mask) -> tuple[float, bool]:
+        """Of a shuffle of vectors of `width` lanes, and whether it needs an index register too."""
+        return _shuffle_cost(self, element.bits, width, mask)
+
+
+@functools.lru_cache(maxsize=256)
+def interleavings(width: int, block: int) -> tuple[Mask, ...]:
+    """Shuffles of two vectors that are one instruction everywhere: in blocks, then of blocks."""
+    block, masks = min(block, width), []
+    for group in (1 << power for power in range(block.bit_length() - 1)):
+        for half in (0, block // 2):
+            masks.append(
+                tuple(
+                    source + start + half + offset + lane
+                    for start in range(0, width, block)
+                    for offset in range(0, block // 2, group)
+                    for source in (0, width)
+                    for lane in range(group)
+                )
+            )
+    return (*masks, *(alternate_blocks(width, block) if width > block else ()))
+
+
+def alternate_lanes(width: int, block: int) -> tuple[Mask, ...]:
+    """In each block, the even lanes of both vectors; then the same for the odd lanes."""
+    return tuple(
+        tuple(
+            source + start + lane
+            for start in range(0, width, block)
+            for source in (0, width)
+            for lane in range(first, block, 2)
+        )
+        for first in (0, 1)
+    )
+
+
+def alternate_blocks(width: int, block: int) -> tuple[Mask, ...]:
+    """The even blocks of both vectors; then the odd blocks."""
+    return tuple(
+        tuple(start + lane for start in range(first, 2 * width, 2 * block) for lane in range(block))
+        for first in (0, block)
+    )
+
+
+def fits(mask: Mask, pattern: Mask | range) -> bool:
+    return all(lane is None or lane == other for lane, other in zip(mask, pattern, strict=False))
+
+
+@functools.lru_cache(maxsize=8192)
+def _shuffle_cost(machine: Machine, bits: int, width: int, mask: Mask) -> tuple[float, bool]:
+    block = max(1, BLOCK_BITS // bits)
+    used = [(at, lane) for at, lane in enumerate(mask) if lane is not None]
+    two = any(lane >= width for _, lane in used)
+    if len({lane - at for at, lane in used}) == 1:
+        start = used[0][1] - used[0][0]
+        is_half = start % len(mask) == 0 or len(mask) == 2 * width
+        if is_half or machine.has_avx512 or width <= block:
+            return 1, False
+    if all(at % block == lane % block for at, lane in used):
+        if len({(at // block, lane // block) for at, lane in used}) <= -(-len(mask) // block):
+            return (1 if len(mask) <= 2 * block or not two else 1.5), False
+    if two and len(mask) <= width:
+        if any(fits(mask, each) for each in interleavings(width, block)):
+            return 1, False
+        if any(fits(mask, each) for each in alternate_lanes(width, min(block, width))):
+            return (1 if machine.is_x86 else 0.5), False
+    if not machine.is_x86:
+        moved = min(sum(lane != at + start for at, lane in used) for start in (0, width))
+        return (min(moved + 0.5, 2 + two), False) if len(mask) <= 4 else (2 + two, True)
+    in_blocks = all(at // block == lane % width // block for at, lane in used)
+    if in_blocks:
+        repeats = len({(at % block, lane % block, lane // width) for at, lane in used}) <= block
+        if (repeats and bits >= 32) or bits == 64:
+            return 1 + (two and bits < 64), False
+        return 1 + 2 * (two and not machine.has_avx512), True
+    if not two and bits == 64 and max(width, len(mask)) <= 4:
+        return 1, False
+    if machine.has_avx512 and bits > 8:
+        return 1.2 + two / 2, True
+    return (1.2 if bits >= 32 else 3) + 3 * two, True

@@ -1,0 +1,117 @@
+"""Ways to cut a matrix into registers, and moving a whole matrix in the cheapest of them."""
+
+import functools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from workbench.ir.constants import poison
+from workbench.ir.types import vector
+from workbench.passes.matrix.intrinsics import Shape
+from workbench.passes.matrix.values import Matrix, Memory, Registers
+from workbench.passes.matrix.vectors import Lane, Vector, lanes_of, padded
+from workbench.rewrite.build import Value, new
+from workbench.rewrite.nodes import Node
+
+
+class Cut(NamedTuple):
+    """Runs of consecutive lanes, one for each register. Two runs may overlap."""
+
+    runs: tuple[range, ...]
+    is_flat: bool  # whether a register holds parts of several columns
+
+
+def column_cut(shape: Shape, width: int) -> Cut:
+    """Full registers only: seven rows in registers of four are rows 0 to 3 and 3 to 6."""
+    rows = shape.rows
+    width = min(width, 1 << rows.bit_length() - 1)
+    blocks = [(start, width) for start in range(0, rows - width + 1, width)]
+    if rest := rows % width:
+        blocks.append((rows - padded(rest), padded(rest)))
+    starts = range(0, shape.size, rows)
+    return Cut(tuple(range(at + row, at + row + n) for at in starts for row, n in blocks), False)
+
+
+@functools.lru_cache(maxsize=256)
+def cuts(shape: Shape, width: int) -> tuple[Cut, ...]:
+    def chopped(length: int, step: int) -> Cut:
+        runs = tuple(
+            range(start, min(start + step, at + length))
+            for at in range(0, shape.size, length)
+            for start in range(at, at + length, step)
+        )
+        return Cut(runs, any(run[0] // shape.rows != run[-1] // shape.rows for run in runs))
+
+    found = [column_cut(shape, width), chopped(shape.rows, width), chopped(shape.size, width)]
+    for lanes in (width, width // 2):
+        if lanes >= 2 * shape.rows:
+            found.append(chopped(shape.size, lanes - lanes % shape.rows))
+    return tuple(dict.fromkeys(found))
+
+
+def shape_of(matrix: Matrix, height: int = 0) -> Shape:
+    rows = matrix.height or height or matrix.size
+    return Shape(rows, matrix.size // rows)
+
+
+def held_in(like: Matrix, rows: int, runs: Sequence[range], vectors: Sequence[Vector]) -> Registers:
+    held: dict[int, Lane] = {}
+    for run, source in zip(runs, vectors, strict=True):
+        for lane, index in enumerate(run):
+            held.setdefault(index, (source, lane))
+    lanes = [held[index] for index in range(len(held))]
+    whole = dict(zip(runs, vectors, strict=True))
+    return Registers(like.out, like.element, len(lanes), lanes, rows, whole)
+
+
+def picked(matrix: Matrix, wanted: Sequence[Sequence[int]], rows: int) -> list[Vector]:
+    """A vector for each list of lanes, from whole columns or whole registers, as is cheaper."""
+    heights = [rows] if rows % matrix.register_lanes == 0 or rows == matrix.size else [rows, 0]
+    plans = [[matrix.pick(each, height) for each in wanted] for height in heights]
+    return min(plans, key=matrix.out.cost) if len(plans) > 1 else plans[0]
+
+
+def cheapest_cut(matrix: Matrix, shape: Shape) -> tuple[Cut, list[Vector]]:
+    plans = [
+        (cut, picked(matrix, cut.runs, shape.rows)) for cut in cuts(shape, matrix.register_lanes)
+    ]
+    return min(plans, key=lambda plan: matrix.out.cost(plan[1]) + len(plan[1]))
+
+
+def settled(matrix: Matrix) -> Registers:
+    """The matrix, computed here and now."""
+    shape = shape_of(matrix)
+    cut, vectors = cheapest_cut(matrix, shape)
+    for each in vectors:
+        matrix.out.place(each)
+    return held_in(matrix, shape.rows, cut.runs, vectors)
+
+
+def store(matrix: Matrix, destination: Memory) -> None:
+    """Every piece is computed before the first is stored, so the operands may overlap it."""
+    out, shape, plans = matrix.out, shape_of(matrix, destination.height), []
+    for cut in cuts(shape, matrix.register_lanes):
+        plans.append(
+            [
+                (start, out.plan.gather(lanes_of(source, count, start - run[0])))
+                for run, source in zip(cut.runs, picked(matrix, cut.runs, shape.rows), strict=True)
+                for start, count in destination.pieces(run[0], len(run))
+            ]
+        )
+    best = min(plans, key=lambda plan: out.cost(piece for _, piece in plan) + len(plan))
+    for start, value in [(start, out.place(piece)) for start, piece in best]:
+        pointer, align = destination.address(start)
+        out.insert(new("store", value, pointer, align=align))
+
+
+def joined(matrix: Matrix, lanes: range) -> Node:
+    """Consecutive lanes as one vector of just that length."""
+    out, width = matrix.out, matrix.register_lanes
+    runs = [lanes[start : start + width] for start in range(0, len(lanes), width)]
+    if width == 1 or len(lanes) == 1:
+        whole: Value = poison(vector(len(lanes), matrix.element))
+        for at, piece in enumerate(picked(matrix, runs, shape_of(matrix).rows)):
+            whole = out.insert(new("insertelement", whole, out.place(piece), at, name="whole"))
+        return out.insert(whole)
+    pieces = zip(runs, picked(matrix, runs, shape_of(matrix).rows), strict=True)
+    held = [lane for run, piece in pieces for lane in lanes_of(piece, len(run))]
+    return out.place(out.plan.gather(held, len(lanes)))

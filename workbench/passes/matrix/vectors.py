@@ -1,0 +1,172 @@
+"""Planned vector instructions. Several plans are made and priced, and only the cheapest is placed.
+
+Equal steps are one object, so what two products share is priced and placed once.
+"""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+
+from workbench.ir.constants import Const, poison
+from workbench.ir.types import Type, vector
+from workbench.passes.matrix.machine import BLOCK_BITS, Machine, Mask, fits, interleavings
+from workbench.rewrite.build import Value, new
+from workbench.rewrite.nodes import Node
+
+
+@dataclass(eq=False, slots=True)
+class Vector:
+    """A value of `width` lanes; with one lane it is a scalar."""
+
+    element: Type
+    width: int
+    make: Callable[..., Value]  # from the placed operands
+    operands: Sequence["Vector"] = ()
+    cost: float = 0
+    table: Hashable = None  # an index constant that the back end must load for it
+    is_load: bool = False
+    home: Node | None = None  # the load of the input whose moment it must see
+
+
+Lane = tuple[Vector, int]
+
+
+def type_of(element: Type, width: int) -> Type:
+    return vector(width, element) if width > 1 else element
+
+
+def padded(count: int) -> int:
+    """The least power of two that holds `count` lanes."""
+    return 1 << (count - 1).bit_length()
+
+
+def lanes_of(source: Vector, count: int, start: int = 0) -> list[Lane]:
+    return [(source, lane) for lane in range(start, start + count)]
+
+
+class Planner:
+    def __init__(self, machine: Machine) -> None:
+        self.machine = machine
+        self._known: dict[Hashable, Vector] = {}
+
+    def once(self, key: Hashable, planned: Vector) -> Vector:
+        return self._known.setdefault(key, planned)
+
+    def existing(self, value: Node | Const) -> Vector:
+        return self.once(value, Vector(value.type.scalar, value.type.lanes, lambda: value))
+
+    def operation(self, op: str, *operands: Vector, flags: frozenset[str], name: str) -> Vector:
+        element, width = operands[0].element, operands[0].width
+        cost = self.machine.arithmetic_cost(element, width)
+        if op == "llvm.fmuladd" and element.text not in self.machine.target.fast_fma:
+            cost *= 2
+
+        def make(*values: Value) -> Value:
+            return new(op, *values, flags=flags, name=name)
+
+        cost = 0 if op == "fneg" else cost  # part of the multiply-add that uses it
+        return self.once((op, operands, flags), Vector(element, width, make, operands, cost))
+
+    def gather(self, lanes: Sequence[Lane | None], width: int = 0) -> Vector:
+        """One vector that starts with those lanes. What any further lanes hold is unspecified."""
+        width = width or padded(len(lanes))
+        wanted = dict.fromkeys(filter(None, lanes))
+        if len(wanted) == 1 and (len(lanes) > 1 or width == 1):
+            return self._splat(*next(iter(wanted)), width)
+        scalars = [(at, lane[0]) for at, lane in enumerate(lanes) if lane and lane[0].width == 1]
+        rest = [lane if lane and lane[0].width > 1 else None for lane in lanes]
+        if any(rest):
+            result = self._merge(rest + [None] * (width - len(rest)))
+        else:
+            result = self.existing(poison(vector(width, scalars[0][1].element)))
+        for at, scalar in scalars:
+            result = self._insert(result, scalar, at)
+        return result
+
+    def shuffle(self, first: Vector, second: Vector | None, mask: Mask) -> Vector:
+        """`second` has the width of `first`."""
+        if found := self._known.get(key := (first, second, mask)):
+            return found
+        element, width = first.element, first.width
+        cost, indexed = 0.0, False
+        if fits(mask, range(len(mask))) and second is None:
+            if len(mask) == width:
+                return first
+        elif not (second is None and self._is_broadcast_load(first, mask)):
+            cost, indexed = self.machine.shuffle_cost(element, width, mask)
+
+        def make(left: Value, right: Value | None = None) -> Value:
+            return new("shufflevector", left, right or poison(left.type), mask, name="lanes")
+
+        operands = (first, second) if second else (first,)
+        table = (element.bits, mask) if indexed else None
+        return self.once(key, Vector(element, len(mask), make, operands, cost, table))
+
+    def _is_broadcast_load(self, source: Vector, mask: Mask) -> bool:
+        repeated = tuple(at % source.width for at in range(len(mask)))
+        return source.is_load and self.machine.vector_bits > 128 and fits(mask, repeated)
+
+    def _splat(self, source: Vector, lane: int, width: int) -> Vector:
+        element = source.element
+        if width == 1:
+            return source if source.width == 1 else self._extract(source, lane)
+        if found := self._known.get(key := (source, lane, width)):
+            return found
+        from_memory = source.is_load and source.width == 1
+        cost = self.machine.splat_cost(element, width, lane, from_memory=from_memory)
+
+        def make(value: Value) -> Value:
+            if not value.type.is_vector:
+                value = new("insertelement", poison(vector(width, element)), value, 0, name="lane")
+            return new("shufflevector", value, poison(value.type), [lane] * width, name="splat")
+
+        return self.once(key, Vector(element, width, make, (source,), cost))
+
+    def _extract(self, source: Vector, lane: int) -> Vector:
+        def make(value: Value) -> Value:
+            return new("extractelement", value, lane, name="element")
+
+        cost = (lane > 0) + (lane * source.element.bits > BLOCK_BITS)
+        return self.once((source, lane), Vector(source.element, 1, make, (source,), cost))
+
+    def _insert(self, into: Vector, scalar: Vector, lane: int) -> Vector:
+        def make(whole: Value, value: Value) -> Value:
+            return new("insertelement", whole, value, lane, name="lanes")
+
+        planned = Vector(into.element, into.width, make, (into, scalar), lane > 0)
+        return self.once(("insert", into, scalar, lane), planned)
+
+    def _merge(self, lanes: list[Lane | None]) -> Vector:
+        """Join the sources two by two, in ways that the columns of a transpose can share."""
+        while True:
+            sources = list(dict.fromkeys(lane[0] for lane in lanes if lane))
+            if len(sources) == 1:
+                return self.shuffle(sources[0], None, tuple(lane and lane[1] for lane in lanes))
+            for first, second in zip(sources[::2], sources[1::2], strict=False):
+                width = max(first.width, second.width)
+                starts = {first: 0, second: width}
+                direct = tuple(
+                    starts[lane[0]] + lane[1] if lane and lane[0] in starts else None
+                    for lane in lanes
+                )
+                pair = self._widened(first, width), self._widened(second, width)
+                is_last = len(sources) == 2 and len(lanes) >= width
+                cheap = None if is_last else _cheap_mask(first.element, width, direct)
+                joined = self.shuffle(*pair, cheap or direct)
+                lanes = [
+                    lane if index is None else (joined, cheap.index(index) if cheap else at)
+                    for at, (lane, index) in enumerate(zip(lanes, direct, strict=True))
+                ]
+
+    def _widened(self, source: Vector, width: int) -> Vector:
+        return self.shuffle(source, None, (*range(source.width), *[None] * (width - source.width)))
+
+
+def _cheap_mask(element: Type, width: int, direct: Mask) -> Mask | None:
+    """A one-instruction shuffle that brings the wanted lanes together, among others."""
+    wanted = [lane for lane in direct if lane is not None]
+    if wanted == list(range(2 * width)):
+        return tuple(wanted)
+    for mask in interleavings(width, max(1, BLOCK_BITS // element.bits)):
+        if [lane for lane in mask if lane in wanted] == wanted:
+            return mask
+    return None
