@@ -108,6 +108,18 @@ def test_a_name_twice_is_the_same_value_and_a_number_can_replace():
     assert "%y = sub i8 %b, 0" in str(wb.run(text, [cancel]).module)
 
 
+def test_a_value_can_be_replaced_by_the_phi_that_uses_it():
+    @rule(Op("mul", "x", "one"))
+    def times_one(x, one):
+        return x if one.number == 1 else None
+
+    text = """define i8 @f(i8 %a, i1 %c) {
+        e:\n br label %l
+        l:\n %x = phi i8 [ %a, %e ], [ %y, %l ]\n %y = mul i8 %x, 1\n br i1 %c, label %l, label %d
+        d:\n ret i8 %y\n}"""
+    assert "[ %x, %l ]" in str(wb.run(text, [times_one]).module)
+
+
 def test_every_single_rewrite_can_be_replayed():
     lines = [
         f"%m{i} = fmul contract float %a, %b\n%s{i + 1} = fadd contract float %m{i}, %s{i}"

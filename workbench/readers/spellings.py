@@ -29,6 +29,13 @@ _DENORMAL_ENVIRONMENT = re.compile(
     rf"{STRINGS_AND_COMMENTS}|\bdenormal_fpenv\((?P<modes>[^()\n]*)\)"
 )
 _TRIPLE = re.compile(r'^([ \t]*target\s+triple\s*=\s*")amdgpu(?:(\d+)\.?(\w*))?(?=[-"])', re.M)
+_ASYNC_NAME = re.compile(
+    r"@llvm\.amdgcn\.(?:(?:[\w.]*buffer|global)\.load\.async\.lds|load\.async\.to\.lds|(?:wait\.)?asyncmark)"
+)
+_ASYNC_DECLARATION = re.compile(
+    r"^[ \t]*declare void @llvm\.amdgcn\.(?:wait\.)?asyncmark\(.*", re.M
+)
+_ASYNC_WAIT = re.compile(r"@llvm\.amdgcn\.wait\.asyncmark\([^()]*\)")
 _MODE_NAMES = {"preservesign": "preserve-sign", "positivezero": "positive-zero"}
 _LARGEST_EXPONENT = 20_000  # beyond every format's range; keeps exact arithmetic small
 
@@ -40,6 +47,20 @@ def translate_triple(text: str) -> tuple[str, str | None]:
         return text, None
     chip = f"gfx{found[2]}{found[3]}" if found[3] else None
     return f"{text[: found.start()]}{found[1]}amdgcn{text[found.end() :]}", chip
+
+
+def translate_async_copies(text: str) -> tuple[str, str | None]:
+    """Asynchronous loads to shared memory become the ones that LLVM 22 has; also gives a note."""
+    if "async" not in text or not _ASYNC_NAME.search(text):
+        return text, None
+    text = _ASYNC_DECLARATION.sub("", text)
+    text = _ASYNC_NAME.sub(lambda found: found[0].replace(".async.", "."), text)
+    text = text.replace("@llvm.amdgcn.asyncmark(", "@llvm.donothing(")
+    text = _ASYNC_WAIT.sub("@llvm.amdgcn.s.waitcnt(i32 0)", text)
+    return text, (
+        "LLVM 22 lacks the asynchronous loads to shared memory, so they became ordinary ones, and "
+        "each wait for them waits for everything: the results are the same, the assembly is slower"
+    )
 
 
 def translate_denormal_attribute(text: str) -> str:

@@ -1,5 +1,6 @@
 """Putting edited functions back into their module, and replaying a log of rewrites."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -27,7 +28,17 @@ def assemble(
                     missing.remove(callee)
                     declarations.append(_declaration(inst, function))
     kept = [function for function in functions if function.blocks or function.name not in unused]
-    return replace(module, functions=(*kept, *declarations), next_id=next_id)
+    result = replace(module, functions=(*kept, *declarations), next_id=next_id)
+    orphans = {f.header.group for f in module.functions} - {f.header.group for f in kept}
+    return _without_groups(result, orphans) if orphans - {""} else result
+
+
+def _without_groups(module: Module, orphans: set[str]) -> Module:
+    """Those groups go, unless a call or a global still names them."""
+    templates = {inst.details.template for f in module.definitions for inst in f.instructions()}
+    named = set(re.findall(r"#\d+", " ".join([*templates, *module.globals])))
+    groups = {key: each for key, each in module.groups.items() if key not in orphans - named}
+    return replace(module, groups=groups)
 
 
 def replay(module: Module, rewrites: Sequence[Rewrite], next_id: int) -> Module:

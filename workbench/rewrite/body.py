@@ -49,10 +49,9 @@ class Body:
         node.instruction, node.name, node.op, node.type = inst, inst.name, inst.op, inst.type
         self._add_uses(node, inst)
 
-    def replace_uses(self, old: int, new: Operand) -> None:
-        """In every user but `new` itself."""
+    def replace_uses(self, old: int, new: Operand, spare_new: bool) -> None:
         node, by = self.nodes[old], self.node(new)
-        for use in [use for use in node._uses if use[0] is not by]:
+        for use in [use for use in node._uses if not (spare_new and use[0] is by)]:
             user, slot = use
             assert user.instruction
             id, name, op, type, operands, flags, details, metadata = user.instruction

@@ -175,14 +175,14 @@ class Editor:
             self._edit("update", self._check_live(result)._replace(name=node.name))
         if isinstance(by, New):
             self._because = self._because or by.because
-        self._replace_uses(node, result)
+        self._replace_uses(node, result, spare_by=False)
         self._erase(node)
         self._commit(node, because or f"replaced by {result}")
         return result
 
     def replace_uses(self, node: Node, by: Node, *, because: str = "") -> None:
         """As `replace`, but `node` stays, and `by` may use it."""
-        self._replace_uses(node, by)
+        self._replace_uses(node, by, spare_by=True)
         self._commit(node, because or f"its users now use {by}")
 
     def erase(self, node: Node, *, because: str = "") -> None:
@@ -249,9 +249,9 @@ class Editor:
             self._edit("update", inst)
             self._commit(node, because)
 
-    def _replace_uses(self, node: Node, by: Node) -> None:
+    def _replace_uses(self, node: Node, by: Node, *, spare_by: bool) -> None:
         if node.type != VOID:
-            self._edit("replace_uses", node.ref, by.ref)
+            self._edit("replace_uses", node.ref, by.ref, spare_by)
             self._replaced.append((node.id, by.ref))
 
     def _erase(self, root: Node) -> None:

@@ -8,6 +8,7 @@ from workbench.views.document import Document, Paragraph
 from workbench.views.listing import Listing
 
 _LABEL = re.compile(r'(?:"[^"]*"|[\w.$]+):|(?:\.visible )?\.(?:entry|func)\b')
+_FUNCTION_END = re.compile(r"^(?:\.?Lfunc_end|\}|\t\.cfi_endproc)", re.M)
 _BOOKKEEPING_LABEL = re.compile(r"[.$]?L_*(?:func|tmp|set|info|debug)")
 
 
@@ -17,8 +18,22 @@ def assembly_view(assembly: Assembly) -> Document:
     return Document(Paragraph(note), assembly_listing(assembly))
 
 
-def assembly_listing(assembly: Assembly, *, start: int = 0, lit: Collection[int] = ()) -> Listing:
-    return Listing(str(assembly), "asm", code_lines(assembly), start, lit=lit)
+def assembly_listing(
+    assembly: Assembly, *, function: str | None = None, start: int = 0, lit: Collection[int] = ()
+) -> Listing:
+    within = _lines_of(assembly, function) if function else None
+    shown = [number for number in code_lines(assembly) if within is None or number in within]
+    return Listing(str(assembly), "asm", shown, start, lit=lit)
+
+
+def _lines_of(assembly: Assembly, function: str) -> range | None:
+    name = re.escape(function)
+    start = re.search(rf'^(?:"?(?:_|\.L)?{name}"?:|\..*(?:entry|func).* {name}\()', assembly, re.M)
+    if not start:
+        return None
+    end = _FUNCTION_END.search(assembly, start.end())
+    first = assembly.count("\n", 0, start.start()) + 1
+    return range(first, assembly.count("\n", 0, end.start() if end else len(assembly)) + 2)
 
 
 def code_lines(assembly: Assembly) -> list[int]:

@@ -4,6 +4,7 @@ from collections import Counter
 
 from workbench.errors import BackendError
 from workbench.ir.core import Module
+from workbench.pipeline.dump import DumpTrace
 from workbench.pipeline.reports import Change, Counts
 from workbench.pipeline.step import Step, ir_counts
 from workbench.pipeline.trace import Trace
@@ -16,7 +17,8 @@ from workbench.views.reproduce import settings_label
 from workbench.views.style import VERDICT_TONES
 
 # Beyond this, compiling every step takes so long that a view waits to be asked.
-_COMPILED_UNASKED = 5_000
+LARGE = 5_000
+_SUMMARY_LINES = 40
 
 
 def trace_view(trace: Trace, *, side_by_side: bool = False, limit: int | None = PAGE) -> Document:
@@ -39,13 +41,36 @@ def trace_view(trace: Trace, *, side_by_side: bool = False, limit: int | None = 
         if step.changed or step.remarks
     ]
     return Document(
-        Heading(f"{trace.source.source.name} on {settings_label(trace)}"),
+        _heading(trace),
         Table(("step", "what it did", "IR", "numbers"), rows) if rows else Paragraph("no passes"),
         remarks_view(others) if others else None,
         *details,
         ir_bars(trace),
         machine_bars(trace, asked=False),
     )
+
+
+def summary_view(trace: Trace) -> Document:
+    """Input against output, with no verdict that would take long."""
+    if isinstance(trace, DumpTrace):
+        return Document(Heading(f"{trace.name}: a dump of {len(trace.steps):,} passes"))
+    quick = ir_counts(trace.module).total() <= LARGE
+    rows = [
+        (Cell(step.title, code=True), outcome_of(step), step.verdict.kind if quick else "")
+        for step in trace.steps
+    ]
+    return Document(
+        _heading(trace),
+        Table((), rows),
+        Diff(str(trace.start), str(trace.module), limit=_SUMMARY_LINES),
+        remarks_view(trace.remarks),
+        ir_bars(trace),
+        machine_bars(trace, asked=False),
+    )
+
+
+def _heading(trace: Trace) -> Heading:
+    return Heading(f"{trace.source.source.name} on {settings_label(trace)}")
 
 
 def step_view(step: Step) -> Document:
@@ -78,7 +103,7 @@ def ir_bars(trace: Trace) -> Bars:
 
 def machine_bars(trace: Trace, *, asked: bool) -> Bars:
     def counted(module: Module) -> Counter[str] | str:
-        if not asked and ir_counts(module).total() > _COMPILED_UNASKED:
+        if not asked and ir_counts(module).total() > LARGE:
             return "large: counted by .chart()"
         try:
             return trace.assembly_of(module).counts()
