@@ -13,6 +13,13 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from workbench.errors import WorkbenchError
 from workbench.ir.mlir_types import MemRefType, ValueType
 
+TRIPLE = "amdgcn-amd-amdhsa"
+DATA_LAYOUT = (
+    "e-m:e-p:64:64-p1:64:64-p2:32:32-p3:32:32-p4:64:64-p5:32:32-p6:32:32-p7:160:256:256:32"
+    "-p8:128:128:128:48-p9:192:256:256:32-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256"
+    "-v256:256-v512:512-v1024:1024-v2048:2048-n32:64-S32-A5-G1-ni:7:8:9"
+)
+
 MATRIX_OPS = ("amdgpu.mfma", "amdgpu.scaled_mfma", "amdgpu.wmma")
 BUFFER_LOAD, BUFFER_STORE = "amdgpu.raw_buffer_load", "amdgpu.raw_buffer_store"
 BUFFER_CAST = "amdgpu.fat_raw_buffer_cast"

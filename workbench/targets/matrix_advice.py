@@ -106,7 +106,8 @@ def _cause(op: MatrixOp, target: Target, elsewhere: Sequence[MatrixInstruction])
         return _type_cause(op, target)
     shape = f"{op.m}x{op.n}x{op.k or 16}" + f" in {op.blocks} blocks" * (op.blocks != 1)
     if not (found := [each for each in found if _same_shape(each, op)]):
-        if any(implements(i, op._replace(reducePrecision=True)) for i in all_instructions()):
+        reduced = op._replace(reducePrecision=True)
+        if any(each.a == "xf32" and implements(each, reduced) for each in all_instructions()):
             return "no-such-shape", f"{shape} on f32 exists only as xf32, with reducePrecision."
         return "no-such-shape", f"{target.chip} has no {shape} instruction for {op.a.element}."
     wanted = found[0]

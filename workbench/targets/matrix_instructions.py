@@ -31,16 +31,20 @@ class Cores(NamedTuple):
     bytes_mean: Mapping[str, str] = {}  # the formats that `fp8` and `bf8` name in an intrinsic
     newer_cdna: bool = False  # blocks in the mnemonic; f64 negates; most single blocks lack blgp
     flushes: tuple[str, ...] = ()  # inputs with which it flushes denormals, whatever the mode
+    summation: str = ""  # of 16-bit floats, where it is known
 
     @property
     def byte_family(self) -> str:
         return "FNUZ" if self.bytes_mean is FNUZ else "OCP" if self.bytes_mean else ""
 
 
+_PAIRWISE = "rounds each product to f32, and adds up to four pairwise before they join the sum"
+_ALIGNED = "adds up to eight products at a time, cut to 24 bits below the largest of them"
+
 CORES = {
-    "gfx908": Cores("cdna"),
-    "gfx90a": Cores("cdna", flushes=("f16", "bf16")),
-    "gfx942": Cores("cdna", FNUZ, newer_cdna=True),
+    "gfx908": Cores("cdna", summation=_PAIRWISE),
+    "gfx90a": Cores("cdna", flushes=("f16", "bf16"), summation=_PAIRWISE),
+    "gfx942": Cores("cdna", FNUZ, newer_cdna=True, summation=_ALIGNED),
     "gfx950": Cores("cdna", OCP, newer_cdna=True),
     "gfx1100": Cores("rdna3"),
     "gfx1151": Cores("rdna3"),

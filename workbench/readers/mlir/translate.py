@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from workbench.ir.amdgpu_calls import DATA_LAYOUT, TRIPLE
 from workbench.ir.mlir_types import MemRefType
 
 # Importing a dialect enters its operations in the table.
@@ -15,12 +16,6 @@ from workbench.readers.mlir.memory import allocate
 from workbench.readers.mlir.operation import VALUE_NAME, Body, Output, Use
 from workbench.readers.mlir.writer import Line, Value
 
-_TRIPLE = "amdgcn-amd-amdhsa"
-_DATA_LAYOUT = (
-    "e-m:e-p:64:64-p1:64:64-p2:32:32-p3:32:32-p4:64:64-p5:32:32-p6:32:32-p7:160:256:256:32"
-    "-p8:128:128:128:48-p9:192:256:256:32-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256"
-    "-v256:256-v512:512-v1024:1024-v2048:2048-n32:64-S32-A5-G1-ni:7:8:9"
-)
 _SECTION = re.compile(r"^[ \t]*// -----[ \t]*$", re.M)
 _VISIBILITY = re.compile(r"(?:private|public|nested)\b")
 _MODULES = ("module", "builtin.module", "gpu.module", "stream.executable")
@@ -42,7 +37,7 @@ def translate(text: str, file: str) -> Translation:
         section.contents()
         if not section.cursor.done:
             raise section.cursor.error("this } closes nothing")
-    header = [f'target datalayout = "{_DATA_LAYOUT}"', f'target triple = "{_TRIPLE}"']
+    header = [f'target datalayout = "{DATA_LAYOUT}"', f'target triple = "{TRIPLE}"']
     lines = [Line(each, 0) for each in header * output.for_gpu] + output.lines
     return Translation(lines + [Line(*each) for each in output.declarations.items()], output.notes)
 

@@ -1,0 +1,207 @@
+"""From `C = A * B` to a kernel, held against numpy in the simulator and against real assembly."""
+
+import random
+import re
+
+import ml_dtypes
+import numpy as np
+import pytest
+
+import workbench as wb
+from workbench.targets.chips import get_target
+from workbench.targets.matrix_instructions import instructions_of
+
+PASSES = ["as-kernel", "matrix-to-mfma", "select-mfma"]
+CDNA = ["gfx908", "gfx90a", "gfx942", "gfx950"]
+RDNA = [c + w for c in ("gfx1100", "gfx1151", "gfx1200", "gfx1201") for w in ("", ":wave64")]
+DTYPES = {"half": np.float16, "bfloat": ml_dtypes.bfloat16, "float": np.float32}
+DTYPES |= {"double": np.float64, "i8": np.int8, "i16": np.int16, "i32": np.int32, "i64": np.int64}
+
+
+def type_pairs(target):
+    pairs = [("half", "float"), ("bfloat", "float"), ("half", "half"), ("i8", "i32")]
+    pairs += [("i8", "i8"), ("i8", "i64")]
+    pairs += [("float", "float")] * (target in CDNA)
+    return pairs + [("double", "double"), ("half", "double")] * (target in CDNA[1:])
+
+
+class Problem:
+    """out = A @ B (+ C), where each matrix may be stored transposed and with a stride."""
+
+    def __init__(self, rng, narrow, wide, shape, *, unsigned=False):
+        self.rng, self.narrow, self.wide, self.unsigned = rng, narrow, wide, unsigned
+        self.lines, self.buffers, self.strides = [], {}, {}
+        m, n, k = shape
+        self.flags = "" if wide[0] == "i" else "reassoc contract"
+        (a, left), (b, right) = self.load("a", m, k, narrow), self.load("b", k, n, narrow)
+        type = f"<{m * n} x {wide}>"
+        self.lines.append(
+            f"%d = call {self.flags} {type} @llvm.matrix.multiply"
+            f"({left}, {right}, i32 {m}, i32 {k}, i32 {n})"
+        )
+        product, result = a @ b, f"{type} %d"
+        if rng.random() < 0.6:
+            c, added = self.load("c", m, n, wide)
+            add = f"fadd {rng.choice([self.flags, ''])}" if self.flags else "add"
+            self.lines.append(f"%sum = {add} {added}, %d")
+            product, result = product + c, f"{type} %sum"
+        self.store(product, result)
+
+    def place(self, name, values, type):
+        """The buffer ends with its last element, so the simulator reports an access past it."""
+        rows, columns = values.shape
+        stride = rows + self.rng.choice([0, 0, 1, 5])
+        index = np.arange(rows)[:, None] + stride * np.arange(columns)
+        self.buffers[name] = np.full(index.max() + 1, 99, DTYPES[type])
+        if self.rng.random() < 0.3:
+            self.strides[f"%ld{name}"] = np.int64(stride)
+        given = f"%ld{name}" if f"%ld{name}" in self.strides else stride
+        plain = given == rows and self.rng.random() < 0.7
+        return (
+            index,
+            None if plain else f"ptr %{name}, i64 {given}, i1 false, i32 {rows}, i32 {columns}",
+        )
+
+    def transpose(self, name, value, rows, columns):
+        type = value.rpartition(" ")[0]
+        call = f"@llvm.matrix.transpose({value}, i32 {rows}, i32 {columns})"
+        self.lines.append(f"%{name}.t = call {type} {call}")
+        return f"{type} %{name}.t"
+
+    def load(self, name, rows, columns, type):
+        low, high = (0, 256) if self.unsigned else (-128, 128) if type == "i8" else (-3, 4)
+        values = np.random.default_rng(self.rng.getrandbits(32)).integers(
+            low, high, (rows, columns)
+        )
+        flipped = self.rng.random() < 0.4
+        held = values.T if flipped else values
+        index, strided = self.place(name, held, type)
+        self.buffers[name][index] = held.astype(DTYPES[type])
+        vector = f"<{rows * columns} x {type}>"
+        load = f"call {vector} @llvm.matrix.column.major.load({strided})"
+        self.lines.append(
+            f"%{name}.v = " + (load if strided else f"load {vector}, ptr %{name}, align 1")
+        )
+        value = f"{vector} %{name}.v"
+        if type != self.wide:
+            widen = "zext" if self.unsigned else "sext" if type == "i8" else "fpext"
+            vector = f"<{rows * columns} x {self.wide}>"
+            self.lines.append(f"%{name}.w = {widen} {value} to {vector}")
+            value = f"{vector} %{name}.w"
+        return values, self.transpose(name, value, *held.shape) if flipped else value
+
+    def store(self, product, value):
+        if self.rng.random() < 0.3:
+            product, value = product.T, self.transpose("out", value, *product.shape)
+        index, strided = self.place("out", product, self.wide)
+        self.expected = self.buffers["out"].copy()
+        self.expected[index] = product.astype(DTYPES[self.wide])
+        store = f"call void @llvm.matrix.column.major.store({value}, {strided})"
+        self.lines.append(store if strided else f"store {value}, ptr %out, align 1")
+
+    def check(self, target, passes=PASSES, *, assembly=True):
+        parameters = [f"ptr %{name}" for name in self.buffers] + [f"i64 {s}" for s in self.strides]
+        text = "\n".join(
+            [f"define void @f({', '.join(parameters)}) {{", *self.lines, "ret void", "}"]
+        )
+        trace = wb.run(text, passes, target=target)
+        assert "llvm.matrix" not in str(trace.module), (text, list(trace.remarks))
+        arguments = [*self.buffers.values(), *self.strides.values()]
+        result = wb.simulate(trace.module, *arguments, threads=get_target(target).wave)
+        assert np.array_equal(result.buffers[len(self.buffers) - 1], self.expected), text
+        if assembly:
+            assert re.search(r"\tv_(mfma|wmma)_", trace.asm)
+        return trace
+
+
+def check_random_problems(target, seed, count, *, assembly):
+    rng = random.Random(f"{target} {seed}")
+    for narrow, wide in rng.choices(type_pairs(target), k=count):
+        shape = [rng.choice([1, 4, 16, 32, rng.randint(2, 20), rng.randint(2, 70)]) for _ in "mnk"]
+        unsigned = target in RDNA and (narrow, wide) == ("i8", "i32") and rng.random() < 0.5
+        Problem(rng, narrow, wide, shape, unsigned=unsigned).check(target, assembly=assembly)
+
+
+@pytest.mark.parametrize("target", CDNA + RDNA)
+def test_random_products_equal_numpy(target):
+    check_random_problems(target, 0, 3, assembly=True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("target", CDNA + RDNA)
+def test_many_random_products_equal_numpy(target):
+    check_random_problems(target, 1, 15, assembly=True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("target", ["gfx90a", "gfx950"])
+def test_every_instruction_can_be_forced(target):
+    pairs = {"f16": ("half", "float"), "bf16": ("bfloat", "float"), "f32": ("float", "float")}
+    pairs |= {"f64": ("double", "double"), "i8": ("i8", "i32")}
+    rng = random.Random(target)
+    for each in instructions_of(get_target(target)):
+        if each.a in pairs:
+            passes = ["as-kernel", f"matrix-to-mfma<instruction={each.mnemonic}>", "select-mfma"]
+            trace = Problem(rng, *pairs[each.a], (37, 21, 9)).check(target, passes)
+            assert f"\t{each.mnemonic} " in trace.asm
+
+
+def test_the_operations_run_before_they_are_selected():
+    Problem(random.Random(0), "half", "float", (17, 9, 33)).check(
+        "gfx1200", PASSES[:2], assembly=False
+    )
+
+
+def test_one_tile_takes_few_instructions_and_no_scratch_memory():
+    assembly = wb.run(wb.example("half_tile"), PASSES, target="gfx942").asm
+    mnemonics = [mnemonic for _, mnemonic, _ in assembly.instructions()]
+    assert len(mnemonics) <= 40 and mnemonics.count("v_mfma_f32_16x16x16_f16") == 1
+    assert "; ScratchSize: 0" in assembly
+
+
+@pytest.mark.parametrize(
+    ("target", "dtype", "shape", "mnemonic"),
+    [
+        ("gfx942", "f16", (32, 32, 8), "v_mfma_f32_32x32x8_f16"),  # 32 cycles, against 64
+        ("gfx942", "f16", (4, 4, 4), "v_mfma_f32_4x4x4_16b_f16"),  # 8, against 16
+        ("gfx950", "f16", (16, 16, 32), "v_mfma_f32_16x16x32_f16"),  # 16, against 32
+        ("gfx90a", "bf16", (16, 16, 16), "v_mfma_f32_16x16x16bf16_1k"),  # 32, against 64
+        ("gfx942", "f32", (16, 16, 8), "v_mfma_f32_16x16x4_f32"),  # xf32 would lose bits
+    ],
+)
+def test_the_cheapest_instruction_is_taken(target, dtype, shape, mnemonic):
+    m, n, k = shape
+    module = wb.kernel("A @ B", dtype=dtype, shapes={"A": (m, k), "B": (k, n)}, flags="fast")
+    trace = wb.run(module, PASSES, target=target)
+    assert f"\t{mnemonic} " in trace.asm
+    (rejected,) = (remark.text for remark in trace.remarks if remark.code == "rejected")
+    assert f"{mnemonic}:" not in rejected and "cycles" in rejected
+
+
+def test_a_misspelt_instruction_is_an_error():
+    with pytest.raises(wb.WorkbenchError, match="v_mfma_f32_32x32x8_f16"):
+        passes = ["as-kernel", "matrix-to-mfma<instruction=v_mfma_f32_32x32x8_fp16>"]
+        wb.run(wb.example("half_tile"), passes, target="gfx942")
+
+
+def test_lanewise_work_before_and_after_the_product():
+    shapes = {"A": (9, 5), "B": (5, 18), "C": (18, 9)}
+    module = wb.kernel("(s * (abs(A) @ -B)).T - 2 * C", shapes=shapes, flags="fast")
+    rng = np.random.default_rng(0)
+    a, b, c = (rng.integers(-3, 4, shape).astype(np.float32) for shape in shapes.values())
+    given = {"%A": a, "%B": b, "%C": c, "%out": np.zeros_like(c)}
+    trace = wb.run(module, PASSES, target="gfx942")
+    assert "v_mfma" in trace.asm
+    names = [parameter.name for parameter in module.function().parameters]
+    arguments = [given[name].flatten("F") if name in given else np.float32(3) for name in names]
+    out = wb.simulate(trace.module, *arguments, threads=64).buffers[names.index("%out")]
+    assert np.array_equal(out, ((3 * (abs(a) @ -b)).T - 2 * c).flatten("F"))
+
+
+def test_padding_keeps_a_negative_zero_and_makes_no_nan_of_an_infinity():
+    shapes = {"A": (2, 3), "B": (3, 1)}
+    module = wb.kernel("A @ B", shapes=shapes, flags="reassoc contract")
+    kernel = wb.run(module, PASSES, target="gfx942").module
+    a, b = np.array([[-0.0] * 3, [1, 1, np.inf]], np.float32), np.ones(3, np.float32)
+    out = wb.simulate(kernel, a.flatten("F"), b, np.ones(2, np.float32), threads=64).buffers[2]
+    assert out.tobytes() == np.array([-0.0, np.inf], np.float32).tobytes()

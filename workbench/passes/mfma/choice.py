@@ -1,0 +1,118 @@
+"""The instruction for a product: which ones compute it, and what each would cost."""
+
+from typing import NamedTuple
+
+from workbench.errors import unknown_name
+from workbench.ir.mlir_types import ValueType
+from workbench.ir.types import BFLOAT, DOUBLE, FLOAT, HALF, I8, I32, Type
+from workbench.passes.matrix.intrinsics import dimensions
+from workbench.passes.mfma.expression import StoredProduct, Term
+from workbench.rewrite.remarks import require
+from workbench.targets.chips import Target
+from workbench.targets.matrix_instructions import (
+    MatrixInstruction,
+    all_instructions,
+    instructions_of,
+)
+from workbench.targets.matrix_tiling import Tiling, cheapest_tiling
+
+# The inputs that hold every value of a type.
+_HOLDERS = {HALF: "f16 f32 f64", BFLOAT: "bf16 f32 f64", FLOAT: "f32 f64", DOUBLE: "f64", I8: "i8"}
+_WIDENINGS = ("fpext", "sext", "zext")
+# Up to this depth, no sum of byte products overflows 32 bits.
+_EXACT_DEPTH = 2**15
+
+
+class Factor(NamedTuple):
+    term: Term  # before it was widened
+    unsigned: bool
+
+    @property
+    def type(self) -> Type:
+        return self.term.node.type.scalar
+
+
+class Choice(NamedTuple):
+    tiling: Tiling
+    a: Factor
+    b: Factor
+    rejected: list[str]
+
+
+def _narrowest(term: Term) -> Factor:
+    unsigned = False
+    # A zero extension of a sign extension is neither.
+    while term.node.op in _WIDENINGS and not (unsigned and term.node.op == "sext"):
+        if term.operands[0].node.type.scalar.bits < 8:
+            break
+        term, unsigned = term.operands[0], term.node.op == "zext"
+    return Factor(term, unsigned)
+
+
+def choose(stored: StoredProduct, target: Target, forced: str) -> Choice:
+    a, b, (m, k, n) = _narrowest(stored.a), _narrowest(stored.b), dimensions(stored.product)
+    result = stored.product.type.scalar
+    objections = {each: _objection(each, a, b, result, k) for each in instructions_of(target)}
+    usable = [cheapest_tiling(each, (m, n, k)) for each, why in objections.items() if not why]
+    usable.sort(key=lambda each: each.cost)
+    if not usable:
+        _decline_types(a, b, result, k, target)
+    allowed = [each for each in usable if not forced or _is_named(each.instruction, forced)]
+    if not allowed:
+        _decline_forced(forced, objections, usable, target)
+    rejected = [f"{each.instruction.mnemonic}: {each}" for each in usable if each != allowed[0]]
+    by_reason: dict[str, dict[str, None]] = {}
+    for instruction, why in objections.items():
+        by_reason.setdefault(why, {})[instruction.mnemonic] = None
+    rejected += [f"{', '.join(names)}: {why}" for why, names in by_reason.items() if why]
+    return Choice(allowed[0], a, b, rejected)
+
+
+def _is_named(instruction: MatrixInstruction, name: str) -> bool:
+    return name in (instruction.mnemonic, instruction.shape, instruction.intrinsic)
+
+
+def _objection(instruction: MatrixInstruction, a: Factor, b: Factor, result: Type, k: int) -> str:
+    if instruction.a == "xf32" and result == FLOAT:
+        return "would cut the inputs to 10 fraction bits"
+    if not all(instruction.a in _HOLDERS.get(each.type, "").split() for each in (a, b)):
+        return f"the inputs cannot hold {_inputs(a, b)}"
+    wanted = I32 if result.is_integer else DOUBLE if result == DOUBLE else FLOAT
+    if ValueType(instruction.d).llvm != wanted or not (result.is_integer or result.format):
+        return f"sums in {instruction.d} do not suit a result of {result}"
+    if (a.unsigned or b.unsigned) and not instruction.is_wmma:
+        return "MFMA reads every byte as signed"
+    if result.is_integer and result.bits > 32 and k > _EXACT_DEPTH:
+        return f"a sum of {k} products could overflow i32"
+    return ""
+
+
+def _inputs(a: Factor, b: Factor) -> str:
+    return " and ".join(dict.fromkeys(f"{'unsigned ' * f.unsigned}{f.type}" for f in (a, b)))
+
+
+def _decline_types(a: Factor, b: Factor, result: Type, k: int, target: Target) -> None:
+    chips = dict.fromkeys(i.chip for i in all_instructions() if not _objection(i, a, b, result, k))
+    inputs = dict.fromkeys(i.a for i in instructions_of(target))
+    here = [name for name in inputs if name in " ".join(_HOLDERS.values()).split()]
+    require(
+        False,
+        "no-such-types",
+        f"{target.chip} has no instruction that multiplies {_inputs(a, b)} into {result}; "
+        f"it takes {', '.join(here)}{' (signed)' * (a.unsigned or b.unsigned)}. "
+        f"Chips that have one: {', '.join(chips) or 'none'}",
+    )
+
+
+def _decline_forced(
+    forced: str, objections: dict[MatrixInstruction, str], usable: list[Tiling], target: Target
+) -> None:
+    if not any(_is_named(each, forced) for each in all_instructions()):
+        raise unknown_name("instruction", forced, (each.instruction.mnemonic for each in usable))
+    why = next((why for each, why in objections.items() if _is_named(each, forced)), None)
+    require(
+        False,
+        "forced-instruction",
+        f"{forced} cannot be used: {why or f'{target.chip} does not have it'}. "
+        f"These can: {', '.join(each.instruction.mnemonic for each in usable)}",
+    )

@@ -1,0 +1,188 @@
+"""A stored product as formulas for single elements, which any lane can then compute."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from workbench.ir.effects import is_volatile
+from workbench.ir.types import Type
+from workbench.passes.matrix.intrinsics import (
+    LOAD,
+    MULTIPLY,
+    STORE,
+    TRANSPOSE,
+    Shape,
+    dimensions,
+    factors,
+    is_lanewise,
+    is_splat,
+    result_shape,
+)
+from workbench.rewrite.nodes import Node
+from workbench.rewrite.remarks import require
+
+
+class Access(NamedTuple):
+    """Element (i, j) lies at `pointer + i * strides[0] + j * strides[1]`, counted in elements."""
+
+    node: Node  # the load or store
+    pointer: Node
+    element: Type
+    shape: Shape
+    strides: tuple[Node | int, Node | int]
+
+    @property
+    def element_bytes(self) -> int:
+        return self.element.bits // 8
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    """A load, a lane-wise operation, a splat, a scalar or the product. Transposes are gone."""
+
+    node: Node
+    operands: tuple["Term", ...] = ()
+    access: Access | None = None
+
+    def in_order(self, known: "frozenset[Term]" = frozenset()) -> Iterator["Term"]:
+        """It and the terms under it, operands first; nothing of what is known."""
+        seen, pending = set(known), [(self, False)]
+        while pending:
+            term, ready = pending.pop()
+            if ready:
+                yield term
+            elif term not in seen:
+                seen.add(term)
+                pending += [(term, True), *((each, False) for each in term.operands[::-1])]
+
+
+class StoredProduct(NamedTuple):
+    product: Node
+    a: Term
+    b: Term
+    result: Term  # what is stored
+    output: Access
+
+    def loads(self) -> list[Access]:
+        terms = (term for root in (self.a, self.b, self.result) for term in root.in_order())
+        return [term.access for term in terms if term.access]
+
+
+def stored_products(product: Node) -> list[StoredProduct]:
+    """One for each store that the product reaches."""
+    a, b = (_term(node, shape, False, None) for node, shape in factors(product))
+    shape = result_shape(product)
+    return [
+        StoredProduct(
+            product,
+            a,
+            b,
+            _term(store.operands[0], shape, flipped, product),
+            _access(store, shape, flipped),
+        )
+        for store, flipped in _stores(product).items()
+    ]
+
+
+def _moves_lanes(transpose: Node) -> bool:
+    return not result_shape(transpose).is_vector
+
+
+def _stores(product: Node) -> dict[Node, bool]:
+    """Each with whether it stores the product's transpose."""
+    flips, pending, stores = {product: False}, [product], {}
+    while pending:
+        node = pending.pop()
+        for user in node.uses:
+            if user.op in ("store", STORE):
+                stores[user] = flips[node]
+            elif user not in flips:
+                require(
+                    user.op == TRANSPOSE or is_lanewise(user),
+                    "not-to-memory",
+                    f"{user} ({user.op}) needs the whole product in one thread, and a matrix core "
+                    "spreads it over the lanes. Store the product, and load it for this use",
+                )
+                flips[user] = flips[node] ^ (user.op == TRANSPOSE and _moves_lanes(user))
+                pending.append(user)
+    require(stores, "not-to-memory", f"{product} is never stored")
+    return stores
+
+
+def _term(root: Node, shape: Shape, flipped: bool, product: Node | None) -> Term:
+    """`shape` is that of the matrix wanted, and `flipped` says that `root` holds its transpose."""
+    terms: dict[tuple[Node, bool], Term] = {}
+    pending = [(root, flipped)]
+    while pending:
+        key = pending[-1]
+        inputs = _inputs(*key, shape, product)
+        if missing := [each for each in inputs if each not in terms]:
+            pending += missing
+        elif pending.pop() not in terms:
+            node, operands = key[0], tuple(terms[each] for each in inputs)
+            is_matrix_load = node.op in ("load", LOAD) and node.type.is_vector
+            access = _access(node, shape, key[1]) if is_matrix_load else None
+            terms[key] = operands[0] if node.op == TRANSPOSE else Term(node, operands, access)
+    return terms[root, flipped]
+
+
+def _inputs(
+    node: Node, flipped: bool, shape: Shape, product: Node | None
+) -> list[tuple[Node, bool]]:
+    if not node.type.is_vector or node.op in ("load", LOAD) or is_splat(node):
+        return []
+    if node is product:
+        require(
+            not flipped,
+            "reshaped",
+            f"one result needs both {node} and its transpose, whose elements are in other lanes",
+        )
+        return []
+    if node.op == TRANSPOSE:
+        if _moves_lanes(node):
+            _require_shape(node, shape.flipped if flipped else shape)
+        return [(node.operands[0], flipped ^ _moves_lanes(node))]
+    what = "another product" if node.op == MULTIPLY else f"a vector made by `{node.op}`"
+    require(
+        is_lanewise(node),
+        "not-from-memory",
+        f"{node.name[:60]} is {what}, which each thread holds whole. A lane can fetch its own "
+        "elements only from memory, so store this matrix and load it again",
+    )
+    return [(each, flipped) for each in node.operands]
+
+
+def _require_shape(node: Node, wanted: Shape) -> None:
+    require(
+        result_shape(node) == wanted,
+        "reshaped",
+        f"{node} takes the matrix as {result_shape(node)}, but the multiply as {wanted}",
+    )
+
+
+def _access(node: Node, shape: Shape, flipped: bool) -> Access:
+    assert node.instruction
+    require(
+        not is_volatile(node.instruction) and not node.details.atomic,
+        "volatile",
+        f"`{node.text[:200]}` must stay one access, so it cannot be split among the lanes",
+    )
+    held, operands = shape.flipped if flipped else shape, node.operands
+    moved = operands.pop(0) if node.op in ("store", STORE) else node
+    require(
+        moved.type.scalar.bits in (8, 16, 32, 64),
+        "element-size",
+        f"a lane cannot address single elements of {moved.type}",
+    )
+    strides: tuple[Node | int, Node | int] = 1, held.rows
+    if node.op in (LOAD, STORE):
+        (rows, columns), number = dimensions(node), operands[1].number
+        stride = operands[1] if number is None else int(number) % (1 << operands[1].type.bits)
+        if rows == 1 and held.is_vector:
+            strides = stride, stride
+        elif columns > 1 and stride != rows:
+            _require_shape(node, held)
+            strides = 1, stride
+    return Access(
+        node, operands[0], moved.type.scalar, shape, strides[::-1] if flipped else strides
+    )

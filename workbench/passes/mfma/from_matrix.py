@@ -1,0 +1,138 @@
+"""`matrix-to-mfma`."""
+
+from workbench.ir.cfg import successors
+from workbench.numerics.denormals import IEEE
+from workbench.passes.matrix.intrinsics import MULTIPLY, require_fixed
+from workbench.passes.mfma.choice import Choice, choose
+from workbench.passes.mfma.expression import StoredProduct, stored_products
+from workbench.passes.mfma.launch import for_one_wavefront, group_sizes
+from workbench.passes.mfma.overlap import require_no_overlap
+from workbench.passes.mfma.tiles import LICENCE, write_tiles
+from workbench.passes.mfma.uniformity import reachable, varying
+from workbench.rewrite.editor import Editor
+from workbench.rewrite.nodes import Node
+from workbench.rewrite.passes import function_pass
+from workbench.rewrite.remarks import Declined, require
+from workbench.targets.matrix_instructions import CORES, MatrixInstruction, instructions_of
+
+_RULE = "multiply_to_tiles"
+
+
+@function_pass("matrix-to-mfma")
+def matrix_to_mfma(fn: Editor, *, instruction: str = "") -> None:
+    """Spread a multiply from memory to memory over a wavefront's lanes and the matrix cores.
+
+    It takes the instruction with the fewest cycles in all; `instruction` forces one, by its
+    mnemonic or its shape.
+    """
+    products = [node for node in fn if node.op == MULTIPLY]
+    origins = varying(fn) if products else {}
+    # Every product is judged before any is changed, because tiles hide what they access.
+    plans = {}
+    for product in products:
+        try:
+            stores = _checked_stores(fn, product, origins)
+            choice = choose(stores[0], fn.target, instruction)
+        except Declined as declined:
+            fn.remark("declined", declined.code, declined.text, product, rule=_RULE)
+        else:
+            plans[product] = [(each, _shares_memory(fn, each)) for each in stores], choice
+    for product, (planned, choice) in plans.items():
+        _remark_on_choice(fn, product, choice)
+        with fn.rewrite(_RULE, product, _description(choice)):
+            _state_one_wavefront(fn, product)
+            for stored, fenced in planned:
+                write_tiles(fn, stored, choice, fenced=fenced)
+
+
+def _checked_stores(fn: Editor, product: Node, origins: dict[Node, Node]) -> list[StoredProduct]:
+    target, sizes = fn.target, group_sizes(fn.original, fn.module)
+    require(
+        instructions_of(target),
+        "no-matrix-cores",
+        f"{target} has no AMD matrix cores. The chips that have them: {', '.join(CORES)}",
+    )
+    require(
+        fn.original.is_kernel,
+        "not-a-kernel",
+        "a matrix core needs a whole wavefront, and one thread may call this function. "
+        "Run as-kernel first",
+    )
+    require(
+        target.wave in sizes,
+        "not-one-wavefront",
+        f"the kernel is for work-groups of {sizes.start} to {sizes.stop - 1} threads, "
+        f"and one wavefront of {target} has {target.wave}",
+    )
+    require_fixed(product)
+    require(
+        product.type.is_integer or product.flags >= LICENCE,
+        "no-licence",
+        f"{product} lacks {' and '.join(sorted(LICENCE - product.flags))}: a matrix core adds in "
+        "its own order and rounds less often, which only `reassoc contract` allows",
+    )
+    stores = stored_products(product)
+    for stored in stores:
+        origin = origins.get(stored.output.node)
+        require(
+            not origin,
+            "lanes-differ",
+            "the matrices, their addresses or the way here depend on "
+            f"`{origin and origin.text[:200]}`, so each lane may have a product of its own, "
+            "and a matrix core computes one for all"
+            + ". llvm:sroa takes variables off the stack"
+            * bool(origin and origin.op == "alloca"),
+        )
+        require_no_overlap(fn, stored)
+    return stores
+
+
+def _shares_memory(fn: Editor, stored: StoredProduct) -> bool:
+    """Something else in the function, or a later turn of a loop, may touch the same elements."""
+    own = {stored.output.node, *(load.node for load in stored.loads())}
+    if any(
+        not node.is_pure and node.op not in ("br", "ret", "phi") and node not in own for node in fn
+    ):
+        return True
+    graph, block = successors(fn.original), stored.output.node.block
+    assert block
+    return block.id in reachable(graph, graph[block.id], -1)
+
+
+def _state_one_wavefront(fn: Editor, product: Node) -> None:
+    wave = fn.target.wave
+    if len(group_sizes(fn.snapshot(), fn.module)) > 1:
+        text = f"assumed: one wavefront of {wave} threads runs the kernel, as its header now says"
+        fn.remark("note", "one-wavefront", text, product, rule=_RULE)
+        fn.set_header(for_one_wavefront(fn.header, wave))
+
+
+def _description(choice: Choice) -> str:
+    tiling = choice.tiling
+    product, tile = ("x".join(map(str, each)) for each in (tiling.product, tiling.tile))
+    padding = f"; {1 - tiling.useful:.0%} of that is padding" * (tiling.useful < 1)
+    return f"{product} in tiles of {tile} with {tiling.instruction.mnemonic}: {tiling}{padding}"
+
+
+def _remark_on_choice(fn: Editor, product: Node, choice: Choice) -> None:
+    chosen = choice.tiling.instruction
+    listed = "".join(f"\n  {each}" for each in choice.rejected)
+    fn.remark("note", "rejected", f"instructions not taken:{listed}", product, rule=_RULE)
+    if product.type.is_float:
+        text = _rounding(chosen)
+        if fn.denormals(product.type) != IEEE:
+            text += ". Do not count on the function's denormal mode: gfx942's cores ignore it"
+        fn.remark("note", "chip-rounding", text, product, rule=_RULE)
+    if chosen.a in chosen.cores.flushes:
+        text = f"{chosen.mnemonic} flushes denormal inputs, products and sums to zero on "
+        text += f"{chosen.chip}, whatever the mode; the original multiply keeps them"
+        fn.remark("warning", "flushes-denormals", text, product, rule=_RULE)
+
+
+def _rounding(chosen: MatrixInstruction) -> str:
+    """By MMA-Sim (Xie et al., arXiv 2511.10909), which models three chips."""
+    if not chosen.cores.summation:
+        return f"how {chosen.chip} groups and rounds the sums is not known"
+    if chosen.a in ("f32", "f64"):
+        return f"{chosen.chip} does one fused multiply-add for each k, in rising order"
+    return f"{chosen.chip} {chosen.cores.summation}"
