@@ -11,10 +11,10 @@ import numpy as np
 from workbench.numerics.arrays import Array, bits_of, format_of, smallest_normal
 from workbench.numerics.formats import DOUBLE
 
-_SPLITTER = 2.0**27 + 1
+_LOW_HALF = 2**27 - 1
 _CHUNK = 8192  # elements; the temporaries of one chunk stay in the cache
-# Between these, the error of a product of doubles is itself a double.
-_SAFE_LOW, _SAFE_HIGH = 2.0**-900, 2.0**900
+# Above this, the error of a product of doubles is itself a double.
+_SAFE_PRODUCT = 2.0**-900
 # An addend this many binary places from the product only decides the direction of rounding.
 _FAR = 200
 
@@ -59,42 +59,60 @@ def _fma_narrow(a: Array, b: Array, c: Array) -> Array:
 
 
 def _fma_double(a: Array, b: Array, c: Array) -> Array:
-    result = _fma_moderate(a, b, c)
-    size = np.abs(a * b)
-    extreme = np.flatnonzero(~((size > _SAFE_LOW) & (size < _SAFE_HIGH) & np.isfinite(result)))
-    if extreme.size:
+    product = a * b
+    result = _fma_moderate(a, b, c, product)
+    safe = (np.abs(product, out=product) > _SAFE_PRODUCT) & np.isfinite(result)
+    if not safe.all():
+        extreme = np.flatnonzero(~safe)
         result[extreme] = _fma_extreme(a[extreme], b[extreme], c[extreme])
     return result
 
 
 def _halves(x: Array) -> tuple[Array, Array]:
-    scaled = x * _SPLITTER
-    high = scaled - (scaled - x)
-    return high, x - high
+    """Two doubles of 26 significant bits that add up to `x`."""
+    high = bits_of(x) + (_LOW_HALF + 1) // 2
+    high &= 2**64 - 1 - _LOW_HALF
+    return high.view(np.float64), x - high.view(np.float64)
 
 
-def _fma_moderate(a: Array, b: Array, c: Array) -> Array:
+def _fma_moderate(a: Array, b: Array, c: Array, product: Array) -> Array:
     """Dekker's exact product, then Boldo and Melquiond's sum of three."""
-    (a_high, a_low), (b_high, b_low), product = _halves(a), _halves(b), a * b
-    lost = ((a_high * b_high - product) + a_high * b_low + a_low * b_high) + a_low * b_low
+    (a_high, a_low), (b_high, b_low) = _halves(a), _halves(b)
+    lost = a_high * b_high
+    lost -= product
+    lost += np.multiply(a_high, b_low, out=a_high)
+    lost += np.multiply(b_high, a_low, out=b_high)
+    lost += np.multiply(a_low, b_low, out=a_low)
     total, error = two_sum(c, product)
-    result: Array = total + sum_to_odd(error, lost)
-    return result
+    tail = np.add(error, lost, out=a_low)
+    # Only a tail of one or two significant bits can put the sum on a tie.
+    suspect = np.flatnonzero(bits_of(tail) << 14 == 0)
+    if len(suspect := suspect[lost[suspect] != 0]):
+        tail[suspect] = sum_to_odd(error[suspect], lost[suspect])
+    total += tail
+    return total
 
 
 def _fma_extreme(a: Array, b: Array, c: Array) -> Array:
-    """Scales the operands to where nothing overflows or underflows."""
+    finite = np.isfinite(a) & np.isfinite(b)
+    # A finite product never cancels an infinity, even if it overflows.
+    result = np.where(finite & ~np.isfinite(c), c, a * b + c)
+    nonzero = finite & (a != 0) & (b != 0)
+    result = np.where(nonzero & (c == 0), a * b, result)
+    if len(rest := np.flatnonzero(nonzero & np.isfinite(c) & (c != 0))):
+        result[rest] = _fma_scaled(a[rest], b[rest], c[rest])
+    return result
+
+
+def _fma_scaled(a: Array, b: Array, c: Array) -> Array:
+    """Moves finite operands, none of them zero, to where nothing overflows or underflows."""
     (a_part, a_power), (b_part, b_power), (c_part, c_power) = map(np.frexp, (a, b, c))
     power = a_power + b_power
     distance = c_power - power
-    scaled = _fma_moderate(a_part, b_part, np.ldexp(c_part, np.clip(distance, -_FAR, _FAR)))
-    negligible = (distance > _FAR) & (c != 0)
-    result = np.where(negligible, c, np.ldexp(scaled, power))
-    ordinary = np.isfinite(a) & np.isfinite(b) & np.isfinite(c) & (a != 0) & (b != 0)
-    # The significands have the factors' signs, zeros and infinities, and cannot overflow.
-    result = np.where(ordinary, result, a_part * b_part + c)
-    result = np.where(ordinary & (c == 0), a * b, result)
-    rounded_twice = ordinary & ~negligible & (c != 0) & (scaled != 0)
-    for i in np.flatnonzero(rounded_twice & (np.abs(result) <= smallest_normal(a.dtype))):
+    addend = np.ldexp(c_part, np.clip(distance, -_FAR, _FAR))
+    scaled = _fma_moderate(a_part, b_part, addend, a_part * b_part)
+    result = np.where(distance > _FAR, c, np.ldexp(scaled, power))
+    rounded_twice = (distance <= _FAR) & (np.abs(result) <= smallest_normal(a.dtype))
+    for i in np.flatnonzero(rounded_twice):
         result[i] = float(Fraction(a[i]) * Fraction(b[i]) + Fraction(c[i]))
     return result

@@ -1,11 +1,8 @@
 """`simulate`: run a function on numpy values."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
-
-import numpy as np
 
 from workbench.display import Displayable
 from workbench.errors import WorkbenchError
@@ -18,49 +15,24 @@ from workbench.numerics.denormals import parse_setting
 from workbench.pipeline.load import load
 from workbench.sim.access import columns, member_offsets
 from workbench.sim.arguments import Arguments
-from workbench.sim.launch import MAX_STEPS, Pointer, Run, execute
-from workbench.sim.machine import Extent, Observer, Rows
+from workbench.sim.launch import MAX_STEPS, Pointer
+from workbench.sim.machine import Extent, Rows
+from workbench.sim.mismatch import Comparison, compare_memory
+from workbench.sim.plan import Launch
+from workbench.sim.races import RaceDetector
+from workbench.sim.stepping import Recording
 from workbench.sim.values import (
     ANY_UNDEF,
     POISON,
     Datum,
     Value,
-    signed,
+    as_numpy,
 )
 from workbench.targets.chips import Target
 from workbench.targets.resolve import choose_target
 
 MAX_THREADS = 1024
 MAX_ROWS = 2**24
-
-
-@dataclass(frozen=True)
-class Launch:
-    """All that a run needs, kept so that the views can repeat it and watch."""
-
-    module: Module
-    function: Function
-    target: Target
-    arguments: Arguments
-    rows: Rows
-    max_steps: int
-
-    def run(self, observer: Observer | None = None) -> Run:
-        try:
-            return execute(
-                self.module,
-                self.function,
-                self.arguments.values,
-                target=self.target,
-                trials=self.rows.trials,
-                threads=self.rows.group,
-                grid=self.rows.grid,
-                observer=observer,
-                max_steps=self.max_steps,
-                raise_faults=True,
-            )
-        except MemoryError:
-            raise WorkbenchError("the simulation ran out of memory; try fewer trials") from None
 
 
 class Simulation(Displayable):
@@ -73,9 +45,10 @@ class Simulation(Displayable):
 
     def __init__(self, launch: Launch) -> None:
         self.launch = launch
-        self._run = launch.run()
+        several_waves = 0 < launch.target.wave < launch.rows.threads
+        self._run = launch.run(watcher=RaceDetector() if several_waves else None)
         self._trials = () if launch.arguments.trials is None else (launch.rows.trials,)
-        self.value: Any = self._returned(_as_numpy)
+        self.value: Any = self._returned(as_numpy)
         self.buffers: list[Any] = self._in_memory(lambda bytes, like: bytes.data.copy().view(like))
 
     @property
@@ -108,7 +81,26 @@ class Simulation(Displayable):
 
     @property
     def notes(self) -> list[str]:
-        return list(self._run.notes.values())
+        """What to know before trusting the numbers."""
+        return [*self.launch.doubts(), *self._run.notes.values()]
+
+    def steps(self, *, wave: int = 0, group: int = 0, trial: int = 0) -> Recording:
+        """Each instruction that one wavefront ran, with its lanes' values.
+
+        `steps[40]` is the step of that number, and `steps["%d"]` the first that gave `%d` a value.
+        """
+        return Recording(self.launch, wave=wave, group=group, trial=trial)
+
+    def expect(self, index: int, expected: Any, *, tolerance: float = 0.0) -> Comparison:
+        """Which elements of `buffers[index]` are not as expected, and which threads stored them.
+
+        `tolerance` is relative to the largest expected magnitude.
+        """
+        if index not in self.launch.arguments.arrays:
+            known = ", ".join(map(str, self.launch.arguments.arrays)) or "none"
+            raise WorkbenchError(f"argument {index!r} is no pointer; those that are: {known}")
+        marks = self.buffer_poison[index] * POISON | self.buffer_undef[index] * ANY_UNDEF
+        return compare_memory(self.launch, index, self.buffers[index], marks, expected, tolerance)
 
     def _returned(self, convert: Callable[[Value, Type], Array]) -> Any:
         launch, layout = self.launch, self._run.machine.layout
@@ -119,7 +111,10 @@ class Simulation(Displayable):
                 members = member_offsets(layout, layout.resolve(type))
                 return tuple(shaped(x, t) for x, (t, _) in zip(datum, members, strict=True))
             array = convert(datum, type)
-            array = np.broadcast_to(array, (launch.rows.count, array.shape[1])).copy()
+            if len(array) < launch.rows.count:
+                array = array.repeat(launch.rows.count, axis=0)
+            elif len(array) == 1 or array.base is not None:  # a constant's or an argument's own
+                array = array.copy()
             return array.reshape(axes + array.shape[1:] * (type.is_vector or array.shape[1] > 1))[
                 ()
             ]
@@ -140,12 +135,6 @@ class Simulation(Displayable):
 
     def _marked_in_memory(self, bits: int) -> list[Any]:
         return self._in_memory(lambda x, like: x.has(bits).reshape(-1, like.itemsize).any(axis=1))
-
-
-def _as_numpy(value: Value, type: Type) -> Array:
-    if not type.is_integer:
-        return value.data
-    return value.data != 0 if type.scalar.bits == 1 else signed(value.data, type.scalar.bits)
 
 
 def simulate(

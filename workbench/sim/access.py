@@ -8,7 +8,7 @@ from workbench.ir.layout import Layout
 from workbench.ir.types import Type
 from workbench.numerics.arrays import Array
 from workbench.sim.faults import NoModel
-from workbench.sim.machine import Machine
+from workbench.sim.machine import Access, Machine
 from workbench.sim.memory import Allocation
 from workbench.sim.values import (
     ANY_UNDEF,
@@ -67,7 +67,7 @@ def rows_of(value: Value, rows: Array) -> Value:
 
 def _one_place(m: Machine, address: Value, count: int) -> tuple[Allocation, int] | None:
     """The usual case, and the quick one: every row has the same, valid address."""
-    if len(address.data) > 1 or address.marks is not None:
+    if len(address.data) > 1 or address.marks is not None or m.watcher:
         return None
     number = address.data.item()
     allocation = m.addresses.nearest(number)
@@ -109,6 +109,8 @@ def _places(
             found, offsets, rows = rows[inside], offsets[inside], rows[~near & ~inside]
         if len(found):
             allocation.record(found, offsets, count, type, writes)
+            if m.watcher:
+                m.watcher(m, Access(allocation, found, offsets, count, writes))
             yield allocation, found, offsets
     if stray:
         verb = "writes" if writes else "reads"

@@ -33,8 +33,9 @@ class Arguments:
 
     def __init__(self, function: Function, given: Sequence[Any], layout: Layout) -> None:
         self.trials: int | None = None
+        self.notes: list[str] = []
         self.values: list[Argument] = []
-        self.arrays: dict[int, Array] = {}  # the pointer arguments, by position
+        self.arrays: dict[int, Array] = {}  # copies of the pointer arguments, by position
         self._function, self._layout, self._counted_by = function, layout, ""
         given = _completed(function, given)
         for index, (parameter, each) in enumerate(zip(function.parameters, given, strict=True)):
@@ -59,6 +60,11 @@ class Arguments:
             raise _Wrong(f"not {_described(given)}")
         if given.dtype.hasobject or given.dtype.kind in "UT" or not given.dtype.isnative:
             raise _Wrong(f"not an array of {given.dtype}")
+        if given.ndim > 1 and given.flags.f_contiguous and not given.flags.c_contiguous:
+            self.notes.append(
+                f"The array for {parameter.name} is stored in Fortran order, but was laid out row "
+                "by row, as every array is. For column-major memory pass a.ravel(order='F')."
+            )
         self.arrays[index] = given
         return filled(type)
 
@@ -100,9 +106,11 @@ class Arguments:
                 data, " and ".join(self._function.parameters[i].name for i in sorted(group))
             )
             for index, start in starts.items():
-                bytes = np.frombuffer(self.arrays[index].tobytes(), np.uint8)
-                data[0, start - low : start - low + len(bytes)] = bytes
+                given = self.arrays[index]
+                kept = data[0, start - low :][: given.nbytes]
+                kept[:] = np.frombuffer(given.tobytes(), np.uint8)
                 self.values[index] = Pointer(buffer, start - low)
+                self.arrays[index] = kept.view(given.dtype).reshape(given.shape)
 
 
 def _start(array: Array) -> int:

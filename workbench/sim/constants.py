@@ -29,6 +29,7 @@ from workbench.sim.values import (
 )
 
 SHARED_SPACE = 3
+DYNAMIC_SHARED = "dynamic shared memory"
 _MARKS = {"poison": POISON, "undef": UNDEF, "zeroinitializer": 0, "null": 0}
 _DEFAULT_SHARED_BYTES = 48 * 1024
 
@@ -140,15 +141,15 @@ def allocation_of(m: Machine, name: str) -> Allocation:
 
 
 def _shared(m: Machine, name: str, size: int) -> Allocation:
-    if not size:
-        # All arrays whose size is given at launch start at one address.
-        name, size = "dynamic shared memory", m.target.shared_memory or _DEFAULT_SHARED_BYTES
-        if name in m.globals:
-            return m.globals[name]
-    label, groups = name if " " in name else f"@{name}", m.rows.trials * m.rows.groups
-    allocation = Allocation(label, uniform_bytes(label, size, UNDEF), groups, m.rows.count)
+    """All arrays whose size is given at launch are one."""
+    if not size and DYNAMIC_SHARED in m.globals:
+        return m.globals[DYNAMIC_SHARED]
+    label, groups = f"@{name}" if size else DYNAMIC_SHARED, m.rows.trials * m.rows.groups
+    contents = uniform_bytes(label, size or m.target.shared_memory or _DEFAULT_SHARED_BYTES, UNDEF)
+    allocation = m.globals[name if size else label] = Allocation(
+        label, contents, groups, m.rows.count
+    )
     m.addresses.add_shared(allocation)
-    m.globals[name] = allocation
     return allocation
 
 

@@ -14,6 +14,7 @@ from workbench.sim.machine import Event, Machine, Observer, both
 from workbench.sim.ops.memory import copy_byval
 from workbench.sim.ops.table import HANDLERS, handler_for
 from workbench.sim.program import Priority, Site, Stretch, prepare
+from workbench.sim.promises import kept_to
 from workbench.sim.values import Datum, Value, chosen, same_bits
 
 MAX_CALL_DEPTH = 10_000
@@ -80,7 +81,8 @@ class _Frame:
         self.interpreter, self.m, self.function = interpreter, interpreter.machine, function
         self.program = prepare(function)
         self.registers = _Registers(self.m, self.program.constants)
-        self.registers.update(zip((p.id for p in function.parameters), arguments, strict=False))
+        for parameter, argument in zip(function.parameters, arguments, strict=False):
+            self.registers[parameter.id] = kept_to(parameter.attributes, parameter.type, argument)
         self.waiting: dict[tuple[Priority, Stretch], Array | None] = {}
         self.at_barrier: dict[tuple[Priority, Stretch], Array | None] = {}
         self.rounds: dict[int, _Round] = {}
@@ -102,7 +104,8 @@ class _Frame:
         while len(m.stack) > stack_height:
             m.addresses.remove(m.stack.pop())
         m.function, m.active = caller, both(rows, m.alive)
-        return self.result
+        header = self.function.header
+        return self.result and kept_to(header.prefix, header.returns, self.result)
 
     def _run_stretch(self, stretch: Stretch) -> Calls:
         m, registers, observer = self.m, self.registers, self.interpreter.observer
@@ -152,6 +155,9 @@ class _Frame:
         if inst.op != "call" or callee is None or not callee.blocks:
             result: Datum | None = handler_for(inst)(m, site, *operands)
             return result
+        passed = site.types[len(site.types) - len(operands) :][: len(callee.parameters)]
+        if (inst.type, *passed) != (callee.header.returns, *(p.type for p in callee.parameters)):
+            raise NoModel(f"the call does not match the signature of @{callee.name}")
         if any("byval(" in p.attributes for p in callee.parameters):
             operands = copy_byval(m, callee, operands)
         if len(self.interpreter.frames) >= MAX_CALL_DEPTH:

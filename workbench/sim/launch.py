@@ -10,10 +10,10 @@ import numpy as np
 from workbench.ir.core import Function, Instruction, Module, Parameter
 from workbench.ir.types import Type
 from workbench.numerics.arrays import Array
-from workbench.sim.constants import allocation_of, find_global
+from workbench.sim.constants import SHARED_SPACE, allocation_of, find_global
 from workbench.sim.faults import Fault, NoModel, Unsupported
 from workbench.sim.interpreter import Interpreter
-from workbench.sim.machine import Extent, Machine, Observer, Rows
+from workbench.sim.machine import Extent, Machine, Observer, Rows, Watcher
 from workbench.sim.memory import Allocation, Footprint
 from workbench.sim.ops.table import handler_for
 from workbench.sim.program import Site
@@ -74,7 +74,7 @@ class Run(NamedTuple):
         return {
             name: self.global_bytes(name)
             for name, each in found.items()
-            if each and each.kind == "global" and each.space != 3
+            if each and each.kind == "global" and each.space != SHARED_SPACE
         }
 
     def global_bytes(self, name: str) -> Value:
@@ -91,13 +91,14 @@ def execute(
     threads: int | Extent = 1,
     grid: int | Extent = 1,
     observer: Observer | None = None,
+    watcher: Watcher | None = None,
     max_steps: int = MAX_STEPS,
     raise_faults: bool = False,
 ) -> Run:
     """Undefined behaviour stops its trial and is recorded, or is raised if `raise_faults`."""
     extents = [each if isinstance(each, tuple) else (each, 1, 1) for each in (grid, threads)]
     m = Machine(module, function, target, Rows(trials, *extents))
-    m.raise_faults = raise_faults
+    m.raise_faults, m.watcher = raise_faults, watcher
     buffers: dict[Buffer, Allocation] = {}
     touched: dict[int, Footprint] = {}
     values = []

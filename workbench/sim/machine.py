@@ -80,6 +80,19 @@ class Event(NamedTuple):
 Observer = Callable[[Event], Datum | None]
 
 
+class Access(NamedTuple):
+    """Each of the rows reads or writes `size` bytes from its offset on."""
+
+    allocation: Allocation
+    rows: Array
+    offsets: Array
+    size: int
+    writes: bool
+
+
+Watcher = Callable[["Machine", Access], None]
+
+
 class Machine:
     def __init__(self, module: Module, function: Function, target: Target, rows: Rows) -> None:
         self.module, self.target, self.rows = module, target, rows
@@ -89,6 +102,8 @@ class Machine:
         self.alive: Array | None = None  # the rows of the trials that have had no fault
         self.faults: list[Fault] = []
         self.raise_faults = False
+        self.watcher: Watcher | None = None
+        self.clamps_overflow = False  # AMD's FP16_OVFL mode
         self.notes: dict[str, str] = {}
         self.addresses = AddressSpace()
         self.globals: dict[str, Allocation] = {}

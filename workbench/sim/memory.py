@@ -19,7 +19,7 @@ MAX_BYTES = 2**31  # of one allocation, over all its copies
 _SPACING = 0x5_9E37_0000
 _ARGUMENT_SLOTS, _GLOBAL_SLOTS = 1024, 4096
 _STACK_START, _SHARED_START, _SMALL_STACK_START = 2**47, 2**24, 2**30
-_GAP = 2**16
+_GAP, _SHARED_GAP = 2**16, 2**22
 
 
 class Allocation:
@@ -28,7 +28,7 @@ class Allocation:
     def __init__(self, name: str, contents: Value, copies: int, rows: int) -> None:
         self.name, self.copies, self.size = name, copies, contents.data.shape[1]
         self.base = 0
-        self.read_only = False
+        self.read_only = self.shared = False
         self.contents = contents
         self._rows_each = rows // copies
         self._owned = False
@@ -39,6 +39,8 @@ class Allocation:
     @property
     def reach(self) -> int:
         """How far outside it an address is still taken to mean this allocation."""
+        if self.shared:
+            return _SHARED_GAP // 2
         return _SPACING // 2 - MAX_BYTES if 2**32 < self.base < _STACK_START else _GAP // 2
 
     def is_near(self, addresses: Any) -> Any:
@@ -138,7 +140,8 @@ class AddressSpace:
         self._add(allocation, slot * _SPACING)
 
     def add_shared(self, allocation: Allocation) -> None:
-        self._append(allocation, _SHARED_START, 2**24)
+        allocation.shared = True
+        self._append(allocation, _SHARED_START, _SHARED_GAP)
 
     def add_stack(self, allocation: Allocation, pointer_bits: int) -> None:
         self._append(allocation, _STACK_START if pointer_bits > 32 else _SMALL_STACK_START, _GAP)

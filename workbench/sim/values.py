@@ -167,6 +167,13 @@ def signed(data: Array, bits: int) -> Array:
     return (data << spare).view(dtype) >> spare if spare else data.view(dtype)
 
 
+def as_numpy(value: Value, type: Type) -> Array:
+    """As a user reads it: integers signed, and an i1 true or false."""
+    if not type.is_integer:
+        return value.data
+    return value.data != 0 if type.scalar.bits == 1 else signed(value.data, type.scalar.bits)
+
+
 def to_bytes(value: Value, bits: int) -> Value:
     """Elements of that width, packed with element 0 in the lowest bits."""
     data, rows = value.data, len(value.data)

@@ -5,10 +5,16 @@ from typing import Any
 import numpy as np
 
 from workbench.numerics.arrays import Array
-from workbench.pipeline.simulation import Launch, Simulation
-from workbench.views.document import Cell, Document, Heading, Paragraph, Table
+from workbench.pipeline.simulation import Simulation
+from workbench.sim.plan import Launch
+from workbench.views.document import Block, Cell, Document, Heading, Paragraph, Table
+from workbench.views.style import Tone
 
 _SHOWN_IN_FULL = 64
+_HINT = (
+    ".expect(i, array) shows which elements of a buffer are wrong; .steps() and wb.Stepper(result) "
+    "go through the kernel, lane by lane."
+)
 
 
 def simulation_view(result: Simulation) -> Document:
@@ -20,14 +26,16 @@ def simulation_view(result: Simulation) -> Document:
         if (before := launch.arguments.arrays.get(index)) is not None:
             after, name = result.buffers[index], launch.function.parameters[index].name
             untouched = np.broadcast_to(before, after.shape).tobytes() == after.tobytes()
+            label = f"buffers[{index}] ({name})"
             if untouched and not poison.any() and not undef.any():
-                rows.append([f"buffers[{index}] ({name})", Cell("unchanged", "muted")])
+                rows.append(Paragraph(f"{label}: unchanged"))
             else:
-                rows.append([f"buffers[{index}] ({name})", _contents(after, poison, undef)])
+                rows += _contents(label, after, poison, undef)
     return Document(
         Heading(title(launch)),
-        Table((), rows) if rows else Paragraph("It returns nothing and has no pointer arguments."),
+        *(rows or [Paragraph("It returns nothing and has no pointer arguments.")]),
         *(Paragraph(note, "warning") for note in result.notes),
+        Paragraph(_HINT, "muted") if launch.rows.threads > 1 else None,
     )
 
 
@@ -38,14 +46,14 @@ def title(launch: Launch) -> str:
     return f"@{launch.function.name} simulated for {launch.target}{sizes}"
 
 
-def _returned(label: str, value: Any, poison: Any, undef: Any) -> list[list[object]]:
+def _returned(label: str, value: Any, poison: Any, undef: Any) -> list[Block]:
     if not isinstance(value, tuple):
-        return [[label, _contents(np.asarray(value), np.asarray(poison), np.asarray(undef))]]
+        return _contents(label, *map(np.asarray, (value, poison, undef)))
     members = enumerate(zip(value, poison, undef, strict=True))
     return [row for index, each in members for row in _returned(f"{label}[{index}]", *each)]
 
 
-def _contents(array: Array, poison: Array, undef: Array) -> Cell:
+def _contents(label: str, array: Array, poison: Array, undef: Array) -> list[Block]:
     def element(index: Any) -> str:
         return (
             "poison"
@@ -58,7 +66,9 @@ def _contents(array: Array, poison: Array, undef: Array) -> Cell:
     places = np.arange(array.size).reshape(array.shape)
     text = np.array2string(places, 100, formatter={"int": element}, threshold=_SHOWN_IN_FULL)
     counts = (int(poison.sum()), "poison"), (int((undef & ~poison).sum()), "undef")
-    marked = "".join(
-        f"\n{n:,} of {array.size:,} are {word}" for n, word in counts if n and array.ndim
-    )
-    return Cell(text + marked, "bad" if poison.any() or undef.any() else "plain", code=True)
+    marked = "".join(f", {n:,} of {array.size:,} {word}" for n, word in counts if n)
+    tone: Tone = "bad" if marked else "plain"
+    if not array.ndim:
+        return [Paragraph(f"{label}: {text}", tone)]
+    summary = Paragraph(f"{label}: {array.dtype}, shape {array.shape}{marked}", tone)
+    return [summary, Table((), [[Cell(text, code=True)]])]

@@ -21,6 +21,16 @@ _NARROW, _WIDE = "(fp8|bf8|fp4)", "(?:f32|f16|bf16)"
 _WIDENING = re.compile(rf"llvm\.amdgcn\.cvt\.(scalef32\.)?(pk\.)?{_WIDE}\.{_NARROW}")
 # The opcode has lost the name of the wide type, which reads as that of an overload.
 _NARROWING = re.compile(rf"llvm\.amdgcn\.cvt\.(scalef32\.)?pk\.{_NARROW}")
+_LARGEST = {"f8E4M3FN": 448, "f8E4M3FNUZ": 240, "f8E5M2": 57344, "f8E5M2FNUZ": 57344, "f4E2M1FN": 6}
+_OVERFLOW_BIT = 1 | 23 << 6  # names one bit, number 23, of the mode register
+
+
+@handles("llvm.amdgcn.s.setreg")
+def set_mode(m: Machine, site: Site, field: Value, value: Value) -> None:
+    """Triton sets the bit that makes halves and 8-bit floats saturate instead of overflowing."""
+    if immediate(field) != _OVERFLOW_BIT or len(value.data) > 1:
+        raise NoModel("of the hardware registers, only the mode bit FP16_OVFL is simulated")
+    m.clamps_overflow = bool(immediate(value) & 1)
 
 
 @handles("llvm.amdgcn.cvt.pkrtz")
@@ -64,9 +74,13 @@ def narrow(m: Machine, site: Site, *operands: Value) -> Value:
     assert found
     element, (*inputs, position) = _format(m, found[2]), operands
     scales = [inputs.pop()] if found[1] else []
-    old = inputs.pop(0 if scales else -1)
+    # Compilers start from undef and fill the word in parts; marks cannot tell the parts apart.
+    old = Value(inputs.pop(0 if scales else -1).data)
     pair = moved(side_by_side, *inputs)
     numbers = pair.data.astype(np.float64) / (_power_of_two(scales[0]) if scales else 1)
+    if m.clamps_overflow:
+        largest = _LARGEST[element]
+        numbers = np.where(np.isfinite(numbers), numbers.clip(-largest, largest), numbers)
     codes = derived(bits_of(numbers.astype(element_dtype(element))), pair, *scales)
     return _inserted(
         old, site.inst.type, to_bytes(codes, element_bits(element)), immediate(position)

@@ -7,7 +7,7 @@ from workbench.numerics.fused import sum_to_odd
 from workbench.sim.access import decode_value, encode
 from workbench.sim.faults import NoModel
 from workbench.sim.machine import Machine
-from workbench.sim.ops.floats import float_result, widened
+from workbench.sim.ops.floats import clamped, float_result, widened
 from workbench.sim.ops.table import handles
 from workbench.sim.program import Site
 from workbench.sim.values import (
@@ -84,6 +84,8 @@ def bitcast(m: Machine, site: Site, a: Value) -> Value:
 def resize_float(m: Machine, site: Site, a: Value) -> Value:
     source = m.arithmetic(site.types[0]).read(a.data)
     data = source.astype(dtype_of(site.inst.type))
+    if m.clamps_overflow and data.dtype == np.float16:
+        data = clamped(data, source)
     return float_result(site, m.arithmetic(site.inst.type).write_rounded(data, abs, source), a)
 
 

@@ -13,6 +13,8 @@ from workbench.sim.ops.table import handles
 from workbench.sim.program import Site
 from workbench.sim.values import POISON, Datum, Value, derived, signed, wrapped
 
+_LARGEST_HALF = 65504.0
+
 _ARITHMETIC: dict[str, Callable[..., Array]] = {
     "fadd": Arithmetic.add,
     "fsub": Arithmetic.sub,
@@ -39,6 +41,14 @@ def checked(site: Site, result: Value, *operands: Value) -> Value:
     return result
 
 
+def clamped(data: Array, *sources: Array) -> Array:
+    """A half that overflowed from finite sources becomes the largest one of its sign."""
+    overflowed = np.isinf(data)
+    for source in sources:
+        overflowed = overflowed & np.isfinite(source)
+    return np.where(overflowed, np.copysign(_LARGEST_HALF, data), data)
+
+
 def float_result(site: Site, data: Array, *operands: Value) -> Value:
     return checked(site, derived(data, *operands), *operands)
 
@@ -47,6 +57,8 @@ def float_result(site: Site, data: Array, *operands: Value) -> Value:
 def arithmetic(m: Machine, site: Site, *operands: Value) -> Value:
     inst = site.inst
     data = _ARITHMETIC[inst.op](m.arithmetic(inst.type), *[value.data for value in operands])
+    if m.clamps_overflow and data.dtype == np.float16:
+        data = clamped(data, *[value.data for value in operands])
     # These never make a finite result from an operand that is not finite.
     if inst.flags.isdisjoint(("nnan", "ninf")) or np.isfinite(data).all():
         return derived(data, *operands)
@@ -196,9 +208,12 @@ def split_whole(m: Machine, site: Site, a: Value) -> Datum:
 
 @handles("llvm.is.fpclass llvm.amdgcn.class")
 def classify(m: Machine, site: Site, a: Value, classes: Value) -> Value:
+    return derived((classes.data >> class_bits(a.data) & 1).astype(np.uint8), a, classes)
+
+
+def class_bits(data: Array) -> Array:
     """Bits 0 and 1 are the NaNs; bits 2 to 9 run from -infinity to +infinity."""
-    format, size = format_of(a.data.dtype), magnitude_bits(a.data)
-    rank = np.select([size == 0, is_denormal(a.data), size < format.infinity], [0, 1, 2], 3)
-    bit = np.where(np.signbit(a.data), 5 - rank, 6 + rank)
-    bit = np.where(size > format.infinity, size & format.quiet_bit != 0, bit)
-    return derived((classes.data >> bit & 1).astype(np.uint8), a, classes)
+    format, size = format_of(data.dtype), magnitude_bits(data)
+    rank = np.select([size == 0, is_denormal(data), size < format.infinity], [0, 1, 2], 3)
+    bit = np.where(np.signbit(data), 5 - rank, 6 + rank)
+    return np.where(size > format.infinity, size & format.quiet_bit != 0, bit)
