@@ -37,6 +37,7 @@ class Origin(NamedTuple):
     allowed_by: Stage | None = None  # these two for a multiply and an add that were fused
     fused_by: Stage | None = None
     matched_by_order: bool = False
+    is_multiply_add: bool = False
 
 
 @dataclass(frozen=True, repr=False)
@@ -82,7 +83,9 @@ def _origin(
         mul = ids[1] if len(ids) > 1 else None
         allowed_by, fused_by = credit(trace, history, pair, mul, first.mnemonic, made_by)
     facts = first.mnemonic, first.text, lines, made_by, history
-    return Origin(*facts, allowed_by, fused_by, first.matched_by_order)
+    return Origin(
+        *facts, allowed_by, fused_by, first.matched_by_order, first.kind == "multiply-add"
+    )
 
 
 @functools.lru_cache(maxsize=4)

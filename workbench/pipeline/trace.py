@@ -13,6 +13,7 @@ from workbench.ir.core import Module
 from workbench.llvm.assembly import Assembly
 from workbench.llvm.parse import complaint_about
 from workbench.llvm.passes import LlvmPass
+from workbench.llvm.preflight import target_remarks
 from workbench.passes import settings as settings_pass
 from workbench.pipeline import back_end
 from workbench.pipeline.defaults import default_pipeline
@@ -170,6 +171,7 @@ def run(
     notes = [Remark("note", code, text, "load") for code, text in source.source.notes]
     if stand_in:
         notes.append(Remark("note", "target-stand-in", stand_in, "load"))
+    notes += target_remarks(source, chip)
     current, steps = _aimed(source, target and chip.name), []
     for name, value in (("denormals", denormals), ("contract", contract)):
         if not isinstance(value, str | None):

@@ -14,6 +14,7 @@ _FAMILIES |= {"nvptx": "nvptx", "amdgcn": "amdgpu"}
 # For IR that names a family and no chip.
 _USUAL = {"x86": "haswell", "aarch64": "neoverse-v1", "riscv": "riscv64", "nvptx": "sm_80"}
 _USUAL |= {"amdgpu": "gfx942"}
+_LAST_WITH_MAD = "gfx90a"
 
 # For a chip outside the table: the first row whose mark starts its name or is among its features.
 _NEAREST = {
@@ -65,7 +66,8 @@ def choose_target(module: Module, chosen: str | Target | None = None) -> Choice:
         stand_in = replace(CHIPS["x86-64"], triple=module.triple, cpu=cpu, family="other")
         return Choice(stand_in, _note(cpu or module.triple, stand_in))
     if not cpu and (family != "x86" or not features):
-        row = CHIPS[_USUAL[family]]
+        has_mad = family == "amdgpu" and "llvm.amdgcn.fmad.ftz.f32" in module.by_name
+        row = CHIPS[_LAST_WITH_MAD if has_mad else _USUAL[family]]
         cpu = row.cpu
     enabled = features.split(",")
     # Features can add to a baseline x86 chip, as -mfma does.

@@ -16,7 +16,7 @@ from workbench.rewrite.nodes import Node
 from workbench.rewrite.passes import function_pass
 from workbench.rewrite.remarks import Declined
 
-_ROOTS = {*ADDS, "fmul", FMULADD, MAD}
+_ROOTS = {*ADDS, FMULADD, MAD}
 _OUT_OF_REACH = {"through-memory", "fenced", "no-chain-rule"}
 
 
@@ -35,8 +35,11 @@ def fma(fn: Editor, *, policy: PolicyName = "target") -> None:
     """
     warn_of_hazards(fn)
     sites = Sites(fn, policy)
+    # A multiply is a root only for (x + 1) * y, which needs ninf; most functions have none.
+    distributes = any("ninf" in inst.flags for inst in fn.original.instructions())
+    roots = {*_ROOTS, "fmul"} if distributes else _ROOTS
     for node in fn:
-        if node.op in _ROOTS:
+        if node.op in roots:
             _fuse(fn, sites[node.type], node)
 
 
@@ -90,12 +93,12 @@ def _reach(declined: Declined) -> bool:
 def _fuse(fn: Editor, site: Site, node: Node) -> None:
     decision = decide(site, node)
     if isinstance(decision, Fusion):
-        others = node.operands if site.policy.shared == "among-adds" else ()
-        addends = [each for each in map(site.products.behind, others) if each]
+        counts_users = site.policy.shared == "among-adds" and node.op in ADDS
+        products = pairs.candidates(site, node) if counts_users else ()
         fn.begin(decision.rule, node, decision.matched)
         result = fn.replace(node, decision.replacement)
         fn.end(decision.because)
-        for product in addends:
+        for _, product in products:
             if product.mul not in decision.matched:
                 site.products.became_addend(product, result)
     elif decision:

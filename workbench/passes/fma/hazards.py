@@ -6,7 +6,7 @@ from workbench.numerics.denormals import FLUSH
 from workbench.passes.fma.chains import find_chain
 from workbench.passes.fma.choice import FMA, FMULADD, MAD, Choice, choice_for
 from workbench.passes.fma.pairs import unit_offset
-from workbench.passes.fma.products import ADDS, Products, is_negation
+from workbench.passes.fma.products import ADDS, is_negation, product_behind
 from workbench.rewrite.editor import Editor
 from workbench.rewrite.nodes import Node
 from workbench.rewrite.passes import function_pass
@@ -75,7 +75,7 @@ def _widened_product(fn: Editor, add: Node) -> None:
     if not _mixes(fn, add) or is_negation(add):
         return
     for side, operand in enumerate(add.operands):
-        product = Products(fn).behind(operand) if operand.op in ("fpext", "fneg") else None
+        product = product_behind(operand)
         kinds = [link.kind for link in product.links] if product else []
         if not product or product.mul.type.scalar.text != "half" or {*kinds} - {"negate", "widen"}:
             continue

@@ -22,7 +22,8 @@ _MOVED = {
 def candidates(site: Site, add: Node) -> list[tuple[int, Product]]:
     """The products among the operands, with their sides, in the order that the policy tries."""
     behind = site.products.behind
-    found = [(side, each) for side, each in enumerate(map(behind, add.operands)) if each]
+    left, right = map(behind, add.operands)
+    found = [(side, each) for side, each in ((0, left), (1, right)) if each]
     if len(found) == 2 and site.policy.first == "right":
         found.reverse()
     elif len(found) == 2 and site.policy.first == "fewest-uses":
@@ -42,7 +43,7 @@ def fuse_pair(site: Site, add: Node, side: int, product: Product) -> Fusion:
     elif addend is operands[side]:
         require(policy.doubled, "same-operands", f"{policy.who} leaves {addend} + {addend} alone")
     if policy.is_llvm:
-        _require_real_work(add, side, mul)
+        _require_real_work(add, side, mul, addend)
     widens = bool(product.links) and product.widened
     op = choice.instruction(mul, add, exact_mad=not widens)
     if mul.block is not add.block:
@@ -59,7 +60,7 @@ def fuse_pair(site: Site, add: Node, side: int, product: Product) -> Fusion:
     a, b = factors(product, negate=subtracts and side == 1)
     c = negated(addend) if subtracts and side == 0 else addend
     because = f"{_FORMULAS[add.op, side]} becomes {choice.describe(op)}"
-    for kind in dict.fromkeys(link.kind for link in product.links):
+    for kind in {link.kind: None for link in product.links} if product.links else ():
         because += f"; {_MOVED[kind]}"
     if len(mul.uses) > 1:
         because += f"; {mul} stays while it has other uses"
@@ -122,7 +123,7 @@ def require_passable(policy: Policy, product: Product, link: Link) -> None:
     require(kind != "widen", "widen-between", f"{node} widens {mul} to {node.type}, {stopped} here")
 
 
-def _require_real_work(add: Node, side: int, mul: Node) -> None:
+def _require_real_work(add: Node, side: int, mul: Node, addend: Node) -> None:
     a, b = mul.operands
     if a.op == b.op == "constant":
         require(False, "trivial-product", f"{mul} multiplies two constants, and LLVM folds it")
@@ -134,7 +135,6 @@ def _require_real_work(add: Node, side: int, mul: Node) -> None:
                 f"single {'subtract' if negative or (add.op, side) == ('fsub', 0) else 'add'}"
             )
             require(False, "trivial-factor", text)
-    addend = add.operands[1 - side]
     if addend.op == "constant" and (zero := addend.number) == 0:
         adds_minus_zero = (math.copysign(1, zero) < 0) != (add.op == "fsub" and side == 0)
         require(

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
 from workbench.rewrite.editor import Editor
@@ -34,7 +34,7 @@ class Product(NamedTuple):
 
     @property
     def nodes(self) -> list[Node]:
-        return [*(link.node for link in self.links), self.mul]
+        return [*[link.node for link in self.links], self.mul] if self.links else [self.mul]
 
     @property
     def widened(self) -> bool:
@@ -85,6 +85,16 @@ def _swizzled(node: Node, operands: list[Node]) -> Node | None:
     return None
 
 
+def product_behind(
+    value: Node, link_of: Callable[[Node], Link | None] = value_link
+) -> Product | None:
+    links: list[Link] = []
+    while len(links) < _MOST_LINKS and (link := link_of(value)):
+        links.append(link)
+        value = link.source
+    return Product(value, tuple(links)) if value.op == "fmul" else None
+
+
 class Products:
     """The products of one function."""
 
@@ -93,16 +103,10 @@ class Products:
         self._non_adds: dict[Node, Node | None] = {}
 
     def behind(self, value: Node) -> Product | None:
+        """As `product_behind`, and through memory too."""
         if value.op == "fmul":
             return Product(value)
-        links: list[Link] = []
-        while value.op in _LINKING and len(links) < _MOST_LINKS:
-            link = self._through_memory(value) if value.op == "load" else value_link(value)
-            if link is None:
-                break
-            links.append(link)
-            value = link.source
-        return Product(value, tuple(links)) if value.op == "fmul" else None
+        return product_behind(value, self._link) if value.op in _LINKING else None
 
     def non_add_user(self, mul: Node) -> Node | None:
         """A user that is no add, looking through negate, abs and swizzles."""
@@ -113,9 +117,11 @@ class Products:
     def became_addend(self, product: Product, of: Node) -> None:
         self._non_adds[product.mul] = of
 
-    def _through_memory(self, load: Node) -> Link | None:
-        store = self._stores.get(load)
-        return Link("memory", load, store.operands[0]) if store else None
+    def _link(self, node: Node) -> Link | None:
+        if node.op != "load":
+            return value_link(node)
+        store = self._stores.get(node)
+        return Link("memory", node, store.operands[0]) if store else None
 
     @functools.cached_property
     def _stores(self) -> dict[Node, Node]:

@@ -20,7 +20,11 @@ def split_missing_mads(fn: Editor) -> None:
         if node.op == MAD:
             choice = choice_for(fn.target, node.type, fn.denormals(node.type))
             if intrinsics.chip_lacks(choice, node):
-                with fn.rewrite("split_mad", node, "the compiled copy has a multiply and an add"):
+                because = (
+                    f"{fn.target} has no mad for {node.type}, so it is compiled as a multiply and "
+                    "an add, which flush as it does. The pass fma shows that in the IR"
+                )
+                with fn.rewrite("split_mad", node, because):
                     fn.replace(node, intrinsics.split_mad(choice, node).replacement)
 
 
