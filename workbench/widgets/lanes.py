@@ -1,0 +1,47 @@
+"""A lane map in which a click on an element of D lights the elements of A and B that feed it."""
+
+from pathlib import Path
+from typing import Any
+
+import anywidget
+import traitlets
+
+from workbench.pipeline.lane_map import LaneMap
+from workbench.views.lanes import chosen_element, lane_map_head, lane_map_svg, lights
+
+
+class LanePicker(anywidget.AnyWidget):
+    """`chosen` is the row, column and block of an element of D, or empty."""
+
+    _esm = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
+
+    chosen = traitlets.List(traitlets.Int()).tag(sync=True)
+    sizes = traitlets.List(traitlets.Int()).tag(sync=True)
+    head = traitlets.Unicode().tag(sync=True)
+    picture = traitlets.Unicode().tag(sync=True)
+    lights = traitlets.Unicode().tag(sync=True)
+    details = traitlets.Unicode().tag(sync=True)
+
+    def __init__(self, lanes: LaneMap) -> None:
+        found = lanes.instruction
+        super().__init__(sizes=[found.m, found.n, found.blocks], chosen=list(lanes.chosen or ()))
+        self.lanes = lanes
+        self._draw(whole=True)
+        self.observe(self._follow, "chosen")
+
+    @property
+    def view_reference(self) -> dict[str, Any]:
+        return {"version_major": 2, "version_minor": 0, "model_id": self.model_id}
+
+    def _follow(self, change: Any) -> None:
+        row, column, block = change.new or (0, 0, 0)
+        shown = self.lanes.chosen.block if self.lanes.chosen else 0
+        chosen = self.lanes.choose(row, column, block=block)
+        self.lanes = chosen if change.new else LaneMap(chosen.instruction, chosen.modifiers)
+        self._draw(whole=block != shown)
+
+    def _draw(self, *, whole: bool) -> None:
+        with self.hold_sync():
+            if whole:
+                self.head, self.picture = lane_map_head(self.lanes).html(), lane_map_svg(self.lanes)
+            self.lights, self.details = lights(self.lanes), chosen_element(self.lanes).html()
