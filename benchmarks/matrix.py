@@ -35,7 +35,7 @@ _CHIP = re.compile(
     re.M,
 )
 _BUFFER_BYTES = 2**16 + 320  # no multiple of the page size, or loads would seem to meet stores
-_SECONDS_PER_ROUND = 0.001
+_SECONDS_PER_ROUND = 0.0001
 
 
 def run(*command: object, text: str = "") -> str:
@@ -73,7 +73,7 @@ def nanoseconds(path: Path, target: str) -> tuple[float, float]:
         loops = native_loops(assemblies(path, target), function.name, call, target, Path(folder))
         once = max(best_times(lambda: loops[0](100), rounds=2)[0] / 100, 1e-9)
         calls = int(_SECONDS_PER_ROUND / once) + 1
-        ours, *theirs = best_times(*(functools.partial(each, calls) for each in loops), rounds=25)
+        ours, *theirs = best_times(*(functools.partial(each, calls) for each in loops), rounds=300)
     return ours / calls * 1e9, min(theirs) / calls * 1e9
 
 

@@ -1,7 +1,8 @@
 """Placing planned vectors, loops and stack slots in the function."""
 
 import contextlib
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
 from workbench.ir.constants import Const, constant, poison
 from workbench.ir.layout import Layout
@@ -17,15 +18,19 @@ Index = int | Node  # an i64, known now or at run time
 LoopBody = Callable[[Index, list[Vector]], Sequence[Vector]]
 
 _AMDGPU_STACK = 5
+_ABSORBED = 0.8  # of a load's cost, when its user does it
 
 
 class Emitter:
     """Inserts before one instruction of the input at a time, and reuses what it placed earlier."""
 
-    def __init__(self, fn: Editor, writes: Writes) -> None:
+    def __init__(self, fn: Editor, writes: Writes, updated: Collection[Node]) -> None:
         self.fn, self.writes, self.layout = fn, writes, Layout(fn.module)
         self.machine = Machine.of(fn)
         self.plan = Planner(self.machine)
+        # Pointers both read and written. A load that spans two earlier stores must wait for both
+        # to finish, so such memory is read and written in the same pieces.
+        self.updated = updated
         self.created: list[Node] = []
         self.copies: dict[Node, Node] = {}  # the slot that keeps what a load read
         self._placed: dict[Vector, list[tuple[int, Node]]] = {}  # with the block of each
@@ -70,17 +75,18 @@ class Emitter:
 
     def cost(self, roots: Iterable[Vector]) -> float:
         """Of the instructions that placing them would add."""
-        seen: set[Vector] = set()
-        tables: set[Hashable] = set()
-        total, pending = 0.0, list(roots)
+        uses: Counter[Vector] = Counter()
+        pending = list(roots)
         while pending:
             planned = pending.pop()
-            if planned not in seen and not (planned in self._placed and self._find(planned)):
-                seen.add(planned)
-                tables.add(planned.table)
-                total += planned.cost
+            if planned in uses:
+                uses[planned] += 1
+            elif not (planned in self._placed and self._find(planned)):
+                uses[planned] = 1
                 pending += planned.operands
-        return total + len(tables - {None})
+        tables = {each.table for each in uses} - {None}
+        absorbed = sum(x.is_operand and uses[x] == uses[x.operands[0]] == 1 for x in uses)
+        return sum(each.cost for each in uses) + len(tables) - _ABSORBED * absorbed
 
     def place(self, root: Vector) -> Node:
         pending = [root]

@@ -18,6 +18,7 @@ from workbench.passes.matrix.values import (
     Registers,
     Splat,
     Transposed,
+    Widened,
 )
 from workbench.passes.matrix.vectors import Vector
 from workbench.passes.matrix.writes import Region
@@ -138,6 +139,8 @@ def tileable(matrix: Matrix, shape: Shape, exposed: Collection[Node] = ()) -> Ma
             return _reshaped(matrix, shape)
         case Transposed() if matrix.source_shape == shape.flipped:
             return replace(matrix, source=tileable(matrix.source, shape.flipped, exposed))
+        case Widened():
+            return replace(matrix, source=tileable(matrix.source, shape, exposed))
         case Lanewise():
             operands = [
                 tileable(each, shape, exposed) if isinstance(each, Matrix) else each
@@ -208,5 +211,7 @@ def _overwritten(source: Matrix, target: Memory, region: Region) -> dict[Node, i
             pending += [(matrix.left, False), (matrix.right, False)]
             pending += [(matrix.seed, in_step)] if matrix.seed else []
         else:
-            pending += [(each, in_step and isinstance(matrix, Lanewise)) for each in matrix.inputs]
+            pending += [
+                (each, in_step and not isinstance(matrix, Transposed)) for each in matrix.inputs
+            ]
     return exposed

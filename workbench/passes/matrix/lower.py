@@ -5,7 +5,7 @@ from typing import Literal
 from workbench.ir.constants import poison
 from workbench.passes.matrix.emit import Emitter
 from workbench.passes.matrix.explain import RULE
-from workbench.passes.matrix.expressions import expressions
+from workbench.passes.matrix.expressions import expressions, updated_pointers
 from workbench.passes.matrix.intrinsics import INTRINSICS, MULTIPLY, is_scalable, require_fixed
 from workbench.passes.matrix.lowering import Lowering
 from workbench.passes.matrix.writes import Writes
@@ -37,7 +37,7 @@ def lower_function(fn: Editor, form: str = "auto") -> None:
         root = next((call for call in reversed(calls) if call.op == MULTIPLY), calls[-1])
         count = f"{len(calls)} matrix intrinsic{'s' * (len(calls) > 1)}"
         with fn.rewrite(RULE, root, f"lowered an expression of {count}", members):
-            Lowering(Emitter(fn, writes), members, form).run()
+            Lowering(Emitter(fn, writes, updated_pointers(members)), members, form).run()
 
 
 def _clear_away(fn: Editor, call: Node, *, is_reached: bool) -> None:

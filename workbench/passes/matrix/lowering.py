@@ -15,6 +15,7 @@ from workbench.passes.matrix.intrinsics import (
     Shape,
     dimensions,
     factors,
+    is_lanewise,
     result_shape,
     splat_scalar,
     sum_that_takes,
@@ -32,6 +33,7 @@ from workbench.passes.matrix.values import (
     Registers,
     Splat,
     transpose,
+    widened,
 )
 from workbench.passes.matrix.writes import constant_stride
 from workbench.rewrite.build import Value, new
@@ -87,6 +89,8 @@ class Lowering:
             return self._phis[-1].value
         if node in self._unseeded:
             return self._seeded(node, self._unseeded[node])
+        if node.op in ("sext", "zext") and self.fn.target.family == "aarch64":
+            return widened(self._matrix(operands[0]), node.op, node.type.scalar)
         inputs = [self._matrix(each) if each.type.is_vector else each for each in operands]
         return Lanewise(self.out, node.type.scalar, node.type.lanes, node, inputs)
 
@@ -135,11 +139,11 @@ class Lowering:
         return self._product(node, product, total)
 
     def _product(self, node: Node, product: Product, result: Node) -> Matrix:
-        if needs_loops(product):
+        wanted = sorted({user.op == TRANSPOSE for user in result.uses})
+        found = [] if needs_loops(product) else plans(product, wanted, _steps_after(result))
+        if not found or found[0].cost > 2 * self.out.machine.unroll_limit:
             explain.loops(self.fn, node)
             return product
-        wanted = {user.op == TRANSPOSE for user in result.uses}
-        found = plans(product, wanted_transposed=sorted(wanted))
         chosen = next((plan for plan in found if plan.form == self.form), found[0])
         explain.form(self.fn, node, chosen, found)
         for each in chosen.vectors:
@@ -229,6 +233,13 @@ class Lowering:
                 return result_shape(each).rows
         nearest = (each for each in self.members if each.op == MULTIPLY and each.type == phi.type)
         return next((result_shape(each).rows for each in nearest), phi.type.lanes)
+
+
+def _steps_after(node: Node) -> int:
+    steps = 0
+    while steps < _MAX_DEPTH and len(node.uses) == 1 and is_lanewise(node := node.uses[0]):
+        steps += 1
+    return steps
 
 
 def _is_volatile(access: Node) -> bool:

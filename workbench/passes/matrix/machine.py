@@ -66,20 +66,37 @@ class Machine:
         if element.is_float and element.text not in self.target.native:
             return 3 + lanes / 4  # computed in float, and converted each way
         if element.is_integer and element.bits in (8, 64) and self.is_x86:
-            return 2
-        return 1
+            return 2 * self.weight(element, lanes)
+        return self.weight(element, lanes)
+
+    def weight(self, element: Type, lanes: int) -> float:
+        """A 512-bit instruction has fewer units to run on, or takes two turns on one."""
+        return 1.4 if element.bits * lanes > 256 else 1
+
+    @property
+    def access_cost(self) -> float:
+        return 0.6 if self.target.family == "aarch64" else 1  # neighbours go in pairs
 
     def splat_cost(self, element: Type, lanes: int, lane: int, *, from_memory: bool) -> float:
         if not self.is_x86:
-            return 0 if element.bits in (16, 32) or element.is_float else 1  # a multiply's operand
+            # A multiply takes a lane as its operand, though often not for half a register.
+            if element.is_integer and element.bits not in (16, 32):
+                return 1
+            return 0.3 if lanes * element.bits < self.vector_bits else 0
         if from_memory and self.vector_bits > 128:
-            return -0.8 if self.has_avx512 and element.bits >= 32 else 0  # part of the load
+            return 0  # part of the load
         is_immediate = lanes * element.bits <= 128 or (lanes, element.bits) == (4, 64)
         return 1 if lane == 0 or (is_immediate and lane < lanes) else 2
 
+    def extract_cost(self, element: Type, lane: int) -> float:
+        if element.is_integer or self.is_x86:
+            return max(element.is_integer, lane > 0) + (lane * element.bits > BLOCK_BITS)
+        return 0.3 * (lane > 0)
+
     def shuffle_cost(self, element: Type, width: int, mask: Mask) -> tuple[float, bool]:
         """Of a shuffle of vectors of `width` lanes, and whether it needs an index register too."""
-        return _shuffle_cost(self, element.bits, width, mask)
+        cost, is_indexed = _shuffle_cost(self, element.bits, width, mask)
+        return cost * self.weight(element, len(mask)), is_indexed
 
 
 @functools.lru_cache(maxsize=256)
@@ -131,8 +148,10 @@ def _shuffle_cost(machine: Machine, bits: int, width: int, mask: Mask) -> tuple[
     used = [(at, lane) for at, lane in enumerate(mask) if lane is not None]
     two = any(lane >= width for _, lane in used)
     if len({lane - at for at, lane in used}) == 1:
+        if len(mask) > width and two and machine.is_x86:
+            return 3, False  # the back end then widens all that led to both halves, at a loss
         start = used[0][1] - used[0][0]
-        is_half = start % len(mask) == 0 or len(mask) == 2 * width
+        is_half = start % len(mask) == 0
         if is_half or machine.has_avx512 or width <= block:
             return 1, False
     if all(at % block == lane % block for at, lane in used):
@@ -155,5 +174,5 @@ def _shuffle_cost(machine: Machine, bits: int, width: int, mask: Mask) -> tuple[
     if not two and bits == 64 and max(width, len(mask)) <= 4:
         return 1, False
     if machine.has_avx512 and bits > 8:
-        return 1.2 + two / 2, True
+        return 1.7, True
     return (1.2 if bits >= 32 else 3) + 3 * two, True

@@ -6,7 +6,7 @@ from workbench.ir.constants import poison
 from workbench.passes.matrix.emit import Emitter
 from workbench.passes.matrix.intrinsics import Shape
 from workbench.passes.matrix.loops import is_large, new_slot, spill, write
-from workbench.passes.matrix.pieces import cuts, held_in, picked
+from workbench.passes.matrix.pieces import cuts_of, held_in, picked
 from workbench.passes.matrix.values import Flat, Matrix, Memory
 from workbench.passes.matrix.vectors import padded, type_of
 from workbench.rewrite.build import Value, new
@@ -28,8 +28,8 @@ class Phi:
             self.value = spill(self._inbox)
             return
         shape = Shape(rows, whole.size // rows)
-        options = cuts(shape, whole.register_lanes)
-        if rows != padded(rows) and not out.machine.has_avx512:
+        options = cuts_of(whole, shape)
+        if rows != padded(rows):
             options = tuple(cut for cut in options if not cut.is_flat)
         for run in min(options, key=lambda cut: len(cut.runs)).runs:
             operands: list[Value] = list(node.operands)

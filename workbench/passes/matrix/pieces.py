@@ -20,19 +20,27 @@ class Cut(NamedTuple):
     is_flat: bool  # whether a register holds parts of several columns
 
 
-def column_cut(shape: Shape, width: int) -> Cut:
-    """Full registers only: seven rows in registers of four are rows 0 to 3 and 3 to 6."""
+def column_cut(shape: Shape, width: int, *, one_width: bool = False) -> Cut:
+    """With no spare lanes: seven rows in registers of four are rows 0 to 3 and 3 to 6."""
     rows = shape.rows
     width = min(width, 1 << rows.bit_length() - 1)
     blocks = [(start, width) for start in range(0, rows - width + 1, width)]
     if rest := rows % width:
-        blocks.append((rows - padded(rest), padded(rest)))
+        last = width if one_width else padded(rest)
+        blocks.append((rows - last, last))
     starts = range(0, shape.size, rows)
     return Cut(tuple(range(at + row, at + row + n) for at in starts for row, n in blocks), False)
 
 
+def cuts_of(matrix: Matrix, shape: Shape) -> Sequence[Cut]:
+    found = _cuts(shape, matrix.register_lanes)
+    if matrix.out.updated:
+        return [cut for cut in found if sum(map(len, cut.runs)) == shape.size]
+    return found
+
+
 @functools.lru_cache(maxsize=256)
-def cuts(shape: Shape, width: int) -> tuple[Cut, ...]:
+def _cuts(shape: Shape, width: int) -> tuple[Cut, ...]:
     def chopped(length: int, step: int) -> Cut:
         runs = tuple(
             range(start, min(start + step, at + length))
@@ -42,6 +50,7 @@ def cuts(shape: Shape, width: int) -> tuple[Cut, ...]:
         return Cut(runs, any(run[0] // shape.rows != run[-1] // shape.rows for run in runs))
 
     found = [column_cut(shape, width), chopped(shape.rows, width), chopped(shape.size, width)]
+    found.append(column_cut(shape, width, one_width=True))
     for lanes in (width, width // 2):
         if lanes >= 2 * shape.rows:
             found.append(chopped(shape.size, lanes - lanes % shape.rows))
@@ -66,14 +75,14 @@ def held_in(like: Matrix, rows: int, runs: Sequence[range], vectors: Sequence[Ve
 def picked(matrix: Matrix, wanted: Sequence[Sequence[int]], rows: int) -> list[Vector]:
     """A vector for each list of lanes, from whole columns or whole registers, as is cheaper."""
     heights = [rows] if rows % matrix.register_lanes == 0 or rows == matrix.size else [rows, 0]
+    if matrix.register_lanes > 1 and all(len(each) == 1 for each in wanted):
+        heights.insert(0, 1)
     plans = [[matrix.pick(each, height) for each in wanted] for height in heights]
     return min(plans, key=matrix.out.cost) if len(plans) > 1 else plans[0]
 
 
 def cheapest_cut(matrix: Matrix, shape: Shape) -> tuple[Cut, list[Vector]]:
-    plans = [
-        (cut, picked(matrix, cut.runs, shape.rows)) for cut in cuts(shape, matrix.register_lanes)
-    ]
+    plans = [(cut, picked(matrix, cut.runs, shape.rows)) for cut in cuts_of(matrix, shape)]
     return min(plans, key=lambda plan: matrix.out.cost(plan[1]) + len(plan[1]))
 
 
@@ -89,7 +98,7 @@ def settled(matrix: Matrix) -> Registers:
 def store(matrix: Matrix, destination: Memory) -> None:
     """Every piece is computed before the first is stored, so the operands may overlap it."""
     out, shape, plans = matrix.out, shape_of(matrix, destination.height), []
-    for cut in cuts(shape, matrix.register_lanes):
+    for cut in cuts_of(matrix, shape):
         plans.append(
             [
                 (start, out.plan.gather(lanes_of(source, count, start - run[0])))
@@ -97,7 +106,10 @@ def store(matrix: Matrix, destination: Memory) -> None:
                 for start, count in destination.pieces(run[0], len(run))
             ]
         )
-    best = min(plans, key=lambda plan: out.cost(piece for _, piece in plan) + len(plan))
+    best = min(
+        plans,
+        key=lambda plan: out.cost(piece for _, piece in plan) + len(plan) * out.machine.access_cost,
+    )
     for start, value in [(start, out.place(piece)) for start, piece in best]:
         pointer, align = destination.address(start)
         out.insert(new("store", value, pointer, align=align))

@@ -7,13 +7,14 @@ from typing import Literal, NamedTuple
 from workbench.ir.constants import constant
 from workbench.passes.matrix.intrinsics import Shape
 from workbench.passes.matrix.machine import BLOCK_BITS, alternate_blocks, alternate_lanes
-from workbench.passes.matrix.pieces import cheapest_cut, cuts, held_in, picked
+from workbench.passes.matrix.pieces import cheapest_cut, cuts_of, held_in, picked
 from workbench.passes.matrix.values import Matrix, Registers, Transposed, transpose
 from workbench.passes.matrix.vectors import Lane, Vector, lanes_of, type_of
 from workbench.rewrite.build import Value, new
 
 Form = Literal["columns", "rows", "flat", "dot"]
 
+_DOUBT = 1.12
 _ENOUGH_CHAINS = 4  # independent sums that hide the latency of an add
 
 
@@ -123,10 +124,7 @@ def dot_sums(product: Product, starts: Sequence[Vector | None]) -> list[Vector]:
     """
     width, chains = product.register_lanes, len(starts) // product.size
     plain, (rows, _), inner = replace(product, minus=""), product.shape, product.inner
-    spans, start = [], 0
-    while start < inner:
-        spans.append(range(start, start + min(width, 1 << (inner - start).bit_length() - 1)))
-        start = spans[-1].stop
+    spans = _spans(product)
     steps = [(at, span) for at in range(product.size) for span in spans]
     lefts = picked(product.left, [[k * rows + at % rows for k in span] for at, span in steps], rows)
     rights = picked(
@@ -211,27 +209,34 @@ class Plan(NamedTuple):
     cost: float = 0
 
 
-def plans(product: Product, *, wanted_transposed: Sequence[bool]) -> list[Plan]:
-    """Each form that applies, cheapest first, priced with what its users must then do."""
+def plans(product: Product, wanted_transposed: Sequence[bool], steps_after: int) -> list[Plan]:
+    """Each form that applies, cheapest first, priced with what its users must then do.
+
+    `steps_after` counts the lane-wise operations that each register of the result goes through.
+    """
     out, found = product.out, []
     for plan in _candidates(product):
-        needed, registers = list(plan.vectors), 0
+        needed, afterwards = list(plan.vectors), 0.0
         for is_transposed in wanted_transposed:
             seen = transpose(plan.result, product.shape) if is_transposed else plan.result
             cut, vectors = cheapest_cut(
                 seen, product.shape.flipped if is_transposed else product.shape
             )
             needed += vectors
-            registers += sum(len(run).bit_count() for run in cut.runs)
-        found.append(plan._replace(cost=out.cost(needed) + registers))
-    return sorted(found, key=lambda plan: plan.cost)
+            accesses = sum(len(run).bit_count() for run in cut.runs)
+            afterwards += accesses * out.machine.access_cost + len(cut.runs) * steps_after
+        found.append(plan._replace(cost=out.cost(needed) + afterwards))
+    # The back end's handling of shuffles is the hardest to foresee, so a near tie goes to columns.
+    # They also lengthen the wait of the next update, where a matrix is updated in place.
+    doubt = _DOUBT ** (2 if out.updated else 1)
+    return sorted(found, key=lambda plan: plan.cost * (1 if plan.form == "columns" else doubt))
 
 
 def _candidates(product: Product) -> Iterator[Plan]:
     width, shape = product.register_lanes, product.shape
     limit = product.out.machine.unroll_limit
     for each in (product, product.flipped())[: 1 + (width > 1 and shape.columns > 1)]:
-        for cut in cuts(each.shape, width):
+        for cut in cuts_of(each, each.shape):
             if len(cut.runs) * product.inner <= 2 * limit:
                 sums = block_sums(each, cut.runs, each.starts(cut.runs))
                 result: Matrix = held_in(each, each.shape.rows, cut.runs, sums)
@@ -241,6 +246,39 @@ def _candidates(product: Product) -> Iterator[Plan]:
         chains = chains_for(product) if product.inner > 4 * width else 1
         result = dot_totals(product, dot_sums(product, [None] * (chains * product.size)))
         yield Plan("dot", result, list(dict.fromkeys(lane[0] for lane in result.held)))
+
+    elif (
+        product.size == 1 < width
+        and not product.may_reassociate
+        and "contract" not in product.flags
+    ):
+        total = _ordered_dot(product)
+        yield Plan("dot", held_in(product, 1, [range(1)], [total]), [total])
+
+
+def _ordered_dot(product: Product) -> Vector:
+    """The terms are multiplied side by side, and still added one by one."""
+
+    def make(start: Value, terms: Value) -> Value:
+        return new("llvm.vector.reduce.fadd", start, terms, flags=product.flags, name=product.name)
+
+    total = product.nothing(1)
+    for span in _spans(product):
+        terms = product.apply("mul", product.left.pick(span), product.right.pick(span))
+        if len(span) == 1:
+            total = product.apply("add", total, terms)
+        else:
+            total = Vector(product.element, 1, make, (total, terms), 2 * len(span) - 2)
+    return total
+
+
+def _spans(product: Product) -> list[range]:
+    """The inner dimension in full registers, and then in ever smaller ones."""
+    spans, start = [], 0
+    while rest := product.inner - start:
+        spans.append(range(start, start + min(product.register_lanes, 1 << rest.bit_length() - 1)))
+        start = spans[-1].stop
+    return spans
 
 
 def suits_dots(product: Product) -> bool:

@@ -90,6 +90,9 @@ def best_tile(product: Product) -> Shape:
 
     def fits(tile: Shape) -> bool:
         sums, left = blocks(tile.rows) * tile.columns, blocks(tile.rows) * (tile.columns > 1)
+        # Sums of 512 bits and narrower ones in one loop were measured to slow each other down.
+        if product.out.machine.has_avx512 and tile.rows > width and tile.rows % width:
+            return False
         return sums + left + 2 <= registers and (sums <= _MOST_SUMS or tile == product.shape)
 
     def cost(tile: Shape) -> float:

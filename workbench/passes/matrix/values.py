@@ -9,12 +9,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from workbench.ir.constants import Const, from_lanes, poison
-from workbench.ir.types import Type
+from workbench.ir.types import Type, integer
 from workbench.passes.matrix.emit import Emitter, Index
 from workbench.passes.matrix.intrinsics import Shape, lanewise_like
+from workbench.passes.matrix.machine import is_regular
 from workbench.passes.matrix.vectors import Lane, Vector, lanes_of, padded, type_of
 from workbench.rewrite.build import Value, new
 from workbench.rewrite.nodes import Node
+
+
+def is_run(indices: Sequence[int]) -> bool:
+    return list(indices) == list(range(indices[0], indices[0] + len(indices)))
 
 
 @dataclass(eq=False)
@@ -51,9 +56,11 @@ class Matrix:
 
     def lanes(self, indices: Sequence[int], height: int) -> list[Lane]:
         """Scattered lanes come from registers that each hold part of one `height`-long column."""
-        first, count = indices[0], len(indices)
-        if count > 1 and list(indices) == list(range(first, first + count)):
-            return self.run(first, count)
+        if len(indices) > 1 and is_run(indices):
+            return self.run(indices[0], len(indices))
+        return self.from_registers(indices, height)
+
+    def from_registers(self, indices: Sequence[int], height: int) -> list[Lane]:
         height, width = height or self.size, self.register_lanes
         cells: dict[int, list[Lane]] = {}
         found = []
@@ -86,7 +93,7 @@ class Registers(Matrix):
 
     def lanes(self, indices: Sequence[int], height: int) -> list[Lane]:
         run = range(indices[0], indices[0] + len(indices))
-        if run in self.runs and list(indices) == list(run):
+        if run in self.runs and is_run(indices):
             return lanes_of(self.runs[run], len(run))
         return [self.held[index] for index in indices]
 
@@ -218,6 +225,59 @@ class Lanewise(Matrix):
 
 
 @dataclass(eq=False)
+class Widened(Matrix):
+    """An integer extension that is made last, after lanes are picked or spread.
+
+    AArch64 multiplies narrow lanes into wide ones, if nothing stands between the two.
+    """
+
+    op: str
+    source: Matrix
+    is_last: bool = True
+
+    @property
+    def height(self) -> int:
+        return self.source.height
+
+    @property
+    def inputs(self) -> Sequence[Matrix]:
+        return (self.source,)
+
+    def lanes(self, indices: Sequence[int], height: int) -> list[Lane]:
+        source = self.source
+        if not is_run(indices) and not (self.is_last and len(set(indices)) == 1):
+            return super().lanes(indices, height)
+        is_aligned = (
+            (source.height or len(indices)) % len(indices) == 0 == indices[0] % len(indices)
+        )
+        if self.is_last and isinstance(source, Widened) and is_aligned:
+            narrow = self.out.plan.gather(source.from_registers(indices, source.height))
+        else:
+            narrow = source.pick(indices, height)
+        return lanes_of(self._extended(narrow), len(indices))
+
+    def run(self, start: int, count: int) -> list[Lane]:
+        return self.lanes(range(start, start + count), self.height)
+
+    def _extended(self, narrow: Vector) -> Vector:
+        def make(value: Value) -> Value:
+            return new(self.op, value, type=type_of(self.element, narrow.width), name="wide")
+
+        planned = Vector(self.element, narrow.width, make, (narrow,), 0.2)
+        return self.out.plan.once((self.op, self.element, narrow), planned)
+
+    def tile(self, row: Index, column: Index, shape: Shape) -> Matrix:
+        return replace(self, size=shape.size, source=self.source.tile(row, column, shape))
+
+
+def widened(matrix: Matrix, op: str, element: Type) -> Matrix:
+    """In two steps where it more than doubles: the first fills whole registers."""
+    if element.bits > 2 * matrix.element.bits and is_regular(element):
+        matrix = Widened(matrix.out, integer(element.bits // 2), matrix.size, op, matrix, False)
+    return Widened(matrix.out, element, matrix.size, op, matrix)
+
+
+@dataclass(eq=False)
 class Memory(Matrix):
     """Columns of `rows` elements that start `stride` elements apart."""
 
@@ -232,8 +292,7 @@ class Memory(Matrix):
         # Made now, so that they come before every access.
         if isinstance(self.stride, Node):
             self._columns = [self.pointer]
-            for _ in range(1, self.size // self.rows):
-                self._columns.append(self.out.insert(self._step(self._columns[-1], self.stride)))
+            self._columns += map(self._column, range(1, self.size // self.rows))
 
     @property
     def is_dense(self) -> bool:
@@ -247,16 +306,17 @@ class Memory(Matrix):
         """Only a load that may happen here can be cut up to suit its user."""
         machine, distinct = self.out.machine, list(dict.fromkeys(indices))
         first, count = distinct[0], len(distinct)
-        is_run = distinct == list(range(first, first + count))
         is_broadcast = machine.vector_bits > 128 and self.out.can_reread(self.home)
-        if len(indices) == 1 or (is_run and is_broadcast):
+        is_scalar = len(indices) == 1 and (machine.is_x86 or self.element.is_integer or height == 1)
+        if is_scalar or (is_run(distinct) and is_broadcast):
             found = self.run(first, count)
             return [found[index - first] for index in indices]
         return super().lanes(indices, self.height or height)
 
     def run(self, start: int, count: int) -> list[Lane]:
         width, limits = padded(count), self.contiguous_around(start)
-        if start + count <= limits.stop and width <= len(limits):
+        may_widen = width <= len(limits) and self.pointer not in self.out.updated
+        if start + count <= limits.stop and may_widen:
             first = min(start, limits.stop - width)  # spare lanes stay inside the matrix
             return lanes_of(self._load(first, width), count, start - first)
         return [
@@ -287,15 +347,22 @@ class Memory(Matrix):
         return self._step(self._columns[column], row), align
 
     def tile(self, row: Index, column: Index, shape: Shape) -> "Memory":
-        out, pointer, stride = self.out, self.pointer, self.stride
-        if isinstance(column, int) and isinstance(stride, int):
-            pointer = out.insert(self._step(pointer, column * stride))
-        elif column != 0:
-            offset = new("mul", out.index(column), out.index(stride), name="offset")
-            pointer = out.insert(self._step(pointer, out.insert(offset)))
-        pointer = out.insert(self._step(pointer, row))
+        out, stride = self.out, self.stride
+        pointer = out.insert(self._step(self._column(column), row))
         align = math.gcd(self.align, out.layout.size(self.element))
         return Memory(out, self.element, shape.size, pointer, align, shape.rows, stride)
+
+    def _column(self, column: Index) -> Node:
+        out, offset = self.out, self.stride
+        if isinstance(column, int) and isinstance(offset, int):
+            offset *= column
+        elif column == 0:
+            offset = 0
+        elif offset == 1:
+            offset = column
+        elif column != 1:
+            offset = out.insert(new("mul", out.index(offset), out.index(column), name="offset"))
+        return out.insert(self._step(self.pointer, offset))
 
     def _step(self, pointer: Node, count: Index) -> Value:
         if count == 0:
@@ -309,5 +376,12 @@ class Memory(Matrix):
             name = self.pointer.name if self.pointer.op == "argument" else "loaded"
             return new("load", pointer, type=type_of(self.element, width), align=align, name=name)
 
-        planned = Vector(self.element, width, make, cost=1, is_load=True, home=self.home)
+        planned = Vector(
+            self.element,
+            width,
+            make,
+            cost=self.out.machine.access_cost,
+            is_load=True,
+            home=self.home,
+        )
         return self.out.plan.once((self, start, width), planned)

@@ -24,6 +24,7 @@ class Vector:
     cost: float = 0
     table: Hashable = None  # an index constant that the back end must load for it
     is_load: bool = False
+    is_operand: bool = False  # a load that its user does by itself, if it has only one
     home: Node | None = None  # the load of the input whose moment it must see
 
 
@@ -115,17 +116,18 @@ class Planner:
         cost = self.machine.splat_cost(element, width, lane, from_memory=from_memory)
 
         def make(value: Value) -> Value:
-            if not value.type.is_vector:
+            if source.width == 1:
                 value = new("insertelement", poison(vector(width, element)), value, 0, name="lane")
             return new("shufflevector", value, poison(value.type), [lane] * width, name="splat")
 
-        return self.once(key, Vector(element, width, make, (source,), cost))
+        is_operand = from_memory and self.machine.has_avx512 and element.bits >= 32
+        return self.once(key, Vector(element, width, make, (source,), cost, is_operand=is_operand))
 
     def _extract(self, source: Vector, lane: int) -> Vector:
         def make(value: Value) -> Value:
             return new("extractelement", value, lane, name="element")
 
-        cost = (lane > 0) + (lane * source.element.bits > BLOCK_BITS)
+        cost = self.machine.extract_cost(source.element, lane)
         return self.once((source, lane), Vector(source.element, 1, make, (source,), cost))
 
     def _insert(self, into: Vector, scalar: Vector, lane: int) -> Vector:
