@@ -72,6 +72,17 @@ def test_a_fusion_that_nothing_allowed():
     assert stages(trace.blame("fmadd")) == ("nothing", "machine-combiner")
 
 
+def test_a_sum_that_the_back_end_multiplied_out():
+    text = """define float @f(float %x, float %y) {
+      %s = fadd ninf contract float %x, 1.0
+      %r = fmul contract float %s, %y
+      ret float %r
+    }"""
+    blame = wb.run(text).blame("vfmadd")
+    assert stages(blame) == ("nothing", "instruction selection")
+    assert lines(blame.origins[0]) == [2, 3]
+
+
 def test_an_explicit_fma_is_the_front_ends():
     assert stages(wb.run(wb.example("fma_via_double")).blame("vfmadd")) == ("front end",) * 2
 
@@ -92,6 +103,22 @@ def test_through_llvms_passes_to_the_c_lines():
     assert [text.split("\n")[each.line - 1].split()[2] for each in inputs] == ["fadd", "fmul"]
     inferred = {event.stage: event.inferred for event in origin.history.events}
     assert inferred == {"settings": False, "llvm:O2": True, "fma": False}
+
+
+def test_an_instruction_that_llvm_hoisted_keeps_its_history():
+    path = reference("real/triton_scale_shift_gfx942.ll")
+    trace = wb.run(path, ["llvm:O2", "fma"], contract="fast")
+    origins = trace.blame("v_fma").origins
+    assert [origin.allowed_by.name for origin in origins] == ["settings"] * 2
+    assert not trace.why_not().entries
+
+
+def test_a_function_that_the_back_end_clones():
+    text = """define float @f(ptr addrspace(7) %p) {
+      %x = load float, ptr addrspace(7) %p
+      ret float %x
+    }"""
+    assert lines(wb.run(text, [], target="gfx942").blame("buffer_load").origins[0]) == [2]
 
 
 def test_a_line_its_number_and_its_mnemonic_agree():

@@ -152,6 +152,28 @@ def test_constrained_intrinsics():
     assert (entry.code, entry.offers) == ("constrained", ())
 
 
+def test_a_dot_product_by_reduction():
+    text = """define float @f(<4 x float> %a) {
+      %m = fmul fast <4 x float> %a, %a
+      %r = call fast float @llvm.vector.reduce.fadd.v4f32(float 0.0, <4 x float> %m)
+      ret float %r
+    }"""
+    assert only(wb.run(text)).code == "reduction"
+
+
+def test_code_that_never_runs_may_use_its_own_result():
+    text = """define void @f(float %a) {
+      ret void
+    dead:
+      %m = fmul fast float %r, %a
+      %r = fadd fast float %m, %r
+      br label %dead
+    }"""
+    trace = wb.run(text)
+    assert not trace.steps[-1].changed
+    assert not trace.why_not().entries
+
+
 def test_nothing_to_explain_still_says_something():
     for source in (wb.example("sqrt_of_residual"), wb.kernel("a + b")):
         result = wb.run(source).why_not()

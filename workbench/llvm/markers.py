@@ -32,12 +32,14 @@ def marked(module: Module) -> Module:
         return name
 
     file = node('!DIFile(filename: "ids", directory: "")')
-    unit = node(
+    unit_text = (
         f"distinct !DICompileUnit(language: DW_LANG_C, file: {file}, isOptimized: true, "
         "emissionKind: LineTablesOnly)"
     )
+    # AMD's lowering of buffer pointers clones a unit, which aborts LLVM if only one is listed.
+    unit, spare = node(unit_text), node(unit_text)
     signature = node("!DISubroutineType(types: !{})")
-    lines.append(f"!llvm.dbg.cu = !{{{unit}}}")
+    lines.append(f"!llvm.dbg.cu = !{{{unit}, {spare}}}")
     if not any('"Debug Info Version"' in line for line in module.metadata):
         version = node('!{i32 2, !"Debug Info Version", i32 3}')
         lines.append(f"!llvm.module.flags = !{{{version}}}")

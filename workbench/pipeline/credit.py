@@ -25,6 +25,9 @@ class Stage(NamedTuple):
         return f"{self.name}: {self.detail}" if self.detail else self.name
 
 
+_UNKNOWN = Stage("unknown", "a step left no link to an earlier instruction")
+
+
 def back_end_stage(name: str | None) -> Stage:
     if name is None:
         return Stage("back end")
@@ -41,6 +44,8 @@ def credit(
     if pair.kind in ("integer", "address"):
         return Stage("nothing", "integers are exact, so no flag is needed"), in_back_end
     is_mad = mnemonic.startswith(("v_mad", "v_mac"))
+    if pair.code in ("no-reassoc", "no-nsz"):
+        return Stage("nothing", pair.reason), in_back_end
     if pair.kind == "apart":
         both = [pair.add, *(each for each in pair.muls if each.id == mul)]
         rounded = [node.instruction for node in both if node.instruction]
@@ -86,18 +91,20 @@ def _permission(
 ) -> Stage:
     """What allowed these instructions to be fused, by `fusion` or else by the back end."""
     if not rounded:
-        return Stage("unknown", "the step before left no link to an earlier instruction")
+        return _UNKNOWN
     if mad:
         return _flushing(trace, history, rounded[0])
     if lacking := [inst.name for inst in rounded if "contract" not in inst.flags]:
         return Stage("nothing", f"no contract flag on {' or '.join(lacking)}")
     earlier = history.events[: history.events.index(fusion)] if fusion else history.events
     for event in reversed(earlier):
-        had = all("contract" in inst.flags for inst in event.before[:1])
+        had = all("contract" in x.flags for x in event.before[:1] if x.type.is_float)
         if "contract" in event.after.flags and not had:
             by_setting = event.stage == settings.NAME
             who = 'contract="fast"' if by_setting else "it"
             return Stage(event.stage, f"{who} put the contract flag on")
+    if not history.inputs:
+        return _UNKNOWN
     return Stage(FRONT_END, "it wrote the contract flag")
 
 

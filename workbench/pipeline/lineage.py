@@ -2,10 +2,11 @@
 
 import contextlib
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from workbench.errors import WorkbenchError
+from workbench.ir.constants import Const
 from workbench.ir.core import Instruction, Module
 from workbench.llvm.markers import marked, markers_in
 from workbench.llvm.passes import LlvmPass
@@ -85,6 +86,7 @@ def _inferred(step: Step) -> Iterator[Link]:
     # A dump's steps cannot be run again, and llvm:strip takes the markers away.
     carried = _by_marker(step) or dict(_aligned(step.after, step.before))
     carried = _by_name(step) | carried
+    carried |= _by_likeness(step, carried)
     for order, inst in enumerate(after.values()):
         if inst != before.get(inst.id):
             source = before.get(carried.get(inst.id, -1))
@@ -115,6 +117,22 @@ def _by_name(step: Step) -> dict[int, int]:
         for module in (step.before, step.after)
     )
     return {id: before[name] for name, id in after.items() if name in before}
+
+
+def _by_likeness(step: Step, carried: Mapping[int, int]) -> dict[int, int]:
+    """What LLVM hoists loses its location: pair what is left over, by opcode and constants."""
+    claimed, found = set(carried.values()), {}
+    for function in step.after.definitions:
+        if twin := step.before.by_name.get(function.name):
+            ours = [inst for inst in function.instructions() if inst.id not in carried]
+            theirs = [inst for inst in twin.instructions() if inst.id not in claimed]
+            same = matches(*([_likeness(inst) for inst in side] for side in (ours, theirs)))
+            found.update({ours[mine].id: theirs[other].id for mine, other in same.items()})
+    return found
+
+
+def _likeness(inst: Instruction) -> Hashable:
+    return inst.op, inst.type.scalar, frozenset(x for x in inst.operands if isinstance(x, Const))
 
 
 def _aligned(left: Module, right: Module) -> Iterator[tuple[int, int]]:

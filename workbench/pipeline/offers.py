@@ -142,8 +142,9 @@ def _other_chip(change: Change, trace: "Trace", able: list[str]) -> Iterator[Cha
 
 def _passes_of(trace: "Trace") -> list[Pass]:
     listed = trace.settings.passes
-    if listed is None:
-        listed = resolve_passes(default_pipeline(trace.source, trace.target))
+    if listed is None:  # the default list; or a dump, in which none of ours ran
+        names = default_pipeline(trace.source, trace.target)
+        listed = resolve_passes([name for name in names if name in trace.passes])
     return list(listed)
 
 

@@ -53,7 +53,7 @@ def _story(origin: Origin) -> Block:
         )
     how = "its order, as LLVM dropped its location" if origin.matched_by_order else "its location"
     last = origin.made_by.name, Cell(origin.text, code=True), f"inferred from {how}"
-    unfused = "No multiply and add of the IR were fused here: the back end computes this with it."
+    unfused = "It leads to no pair of a multiply and an add: the back end chose it for this IR."
     return Document(
         Paragraph(unfused, "muted") if origin.is_multiply_add and not origin.fused_by else None,
         Paragraph(f"Allowed by {origin.allowed_by}.", "good") if origin.allowed_by else None,

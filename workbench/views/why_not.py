@@ -60,7 +60,7 @@ def _entry(entry: Entry) -> Document:
     elif entry.assembly:
         rows.append(("assembly", Cell(entry.assembly, code=True)))
     rows += [
-        ("or" if index else "fused with", Cell(offer.label, "good"))
+        ("or" if index else "fuses with", Cell(offer.label, "good"))
         for index, offer in enumerate(entry.offers)
     ]
     if not entry.offers and entry.code not in _NOTHING_TO_LIFT:

@@ -1,9 +1,11 @@
 """The `fma` pass: one sweep that offers each instruction to the rules."""
 
+import itertools
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
+from workbench.ir.cfg import reverse_postorder, successors
 from workbench.ir.types import Type
 from workbench.passes.fma import chains, intrinsics, pairs
 from workbench.passes.fma.choice import FMULADD, MAD, choice_for
@@ -22,7 +24,7 @@ _OUT_OF_REACH = {"through-memory", "fenced", "no-chain-rule"}
 
 class Miss(NamedTuple):
     rule: str
-    mul: Node
+    partner: Node
     declined: Declined
 
 
@@ -38,9 +40,15 @@ def fma(fn: Editor, *, policy: PolicyName = "target") -> None:
     # A multiply is a root only for (x + 1) * y, which needs ninf; most functions have none.
     distributes = any("ninf" in inst.flags for inst in fn.original.instructions())
     roots = {*_ROOTS, "fmul"} if distributes else _ROOTS
-    for node in fn:
+    for node in reachable(fn):
         if node.op in roots:
             _fuse(fn, sites[node.type], node)
+
+
+def reachable(fn: Editor) -> Iterator[Node]:
+    """In code that never runs, an instruction may use its own result."""
+    reached = set(reverse_postorder(successors(fn.original)))
+    return itertools.chain.from_iterable(block for block in fn.blocks if block.id in reached)
 
 
 class Sites(dict[Type, Site]):
@@ -54,12 +62,12 @@ class Sites(dict[Type, Site]):
 
 
 def attempts(site: Site, node: Node) -> Iterator[tuple[str, Node, Callable[[], Fusion]]]:
-    """Each rule whose shape fits `node`, with its multiply, in the order of trying."""
+    """Each rule whose shape fits `node`, with the other half of the pair, in the order of trying."""
     if node.op == "fmul":
         for side, factor in enumerate(node.operands if site.policy.is_llvm else ()):
             # With an infinite y, x*y + y can be a NaN where (x + 1) * y is not.
             if "ninf" in factor.flags and pairs.unit_offset(factor) and factor.block is node.block:
-                yield "fuse_distributed", node, partial(pairs.fuse_distributed, site, node, side)
+                yield "fuse_distributed", factor, partial(pairs.fuse_distributed, site, node, side)
     elif node.op == FMULADD:
         yield "resolve_fmuladd", node, partial(intrinsics.resolve_fmuladd, site.choice, node)
     elif node.op == MAD:
@@ -76,12 +84,12 @@ def attempts(site: Site, node: Node) -> Iterator[tuple[str, Node, Callable[[], F
 def decide(site: Site, node: Node) -> Fusion | Miss | None:
     """The first rule that applies; else the one that got furthest, with its refusal."""
     miss: Miss | None = None
-    for rule, mul, attempt in attempts(site, node):
+    for rule, partner, attempt in attempts(site, node):
         try:
             return attempt()
         except Declined as declined:
             if miss is None or _reach(declined) > _reach(miss.declined):
-                miss = Miss(rule, mul, declined.with_traceback(None))
+                miss = Miss(rule, partner, declined.with_traceback(None))
     return miss
 
 

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from workbench.ir.core import Module
 from workbench.passes.fma.choice import FMA, FMULADD, MAD
-from workbench.passes.fma.fusion import Miss, Sites, attempts, decide
+from workbench.passes.fma.fusion import Miss, Sites, attempts, decide, reachable
 from workbench.passes.fma.policies import PolicyName
 from workbench.passes.fma.products import ADDS
 from workbench.rewrite.editor import Editor, Session
@@ -17,14 +17,13 @@ MULTIPLY_ADDS = (FMA, MAD, FMULADD)
 
 _STRICT = "llvm.experimental.constrained."
 _MULTIPLIES = {"fmul", "mul", f"{_STRICT}fmul", *MULTIPLY_ADDS}
-_ADDRESSING = {"getelementptr", "sext", "zext", "inttoptr"}
 
 
 class Pair(NamedTuple):
     # apart: two float instructions; fused: one multiply-add; address: an integer pair that indexes
     kind: Literal["apart", "fused", "integer", "address"]
     function: str
-    add: Node  # or the multiply-add itself
+    add: Node  # or the multiply-add itself; for (x + 1) * y the two change places
     muls: tuple[Node, ...]  # the one that the reason speaks of comes first
     code: str = ""  # of the failed condition; empty if a rule would fire
     reason: str = ""
@@ -47,25 +46,40 @@ def _survey(module: Module, target: Target, policy: PolicyName) -> tuple[Pair, .
 
 def _pairs(fn: Editor, policy: PolicyName) -> Iterator[Pair]:
     sites, name = Sites(fn, policy), fn.header.name
-    for node in fn:
+    indices = _address_arithmetic(fn) if "mul" in fn.original.ops else set()
+    for node in reachable(fn):
         if node.op in MULTIPLY_ADDS:
             addend = node.operands[2]
             addend = addend.operands[0] if addend.op == "fneg" else addend
             yield Pair("fused", name, node, (addend,) if addend.op == "fmul" else ())
-        elif node.op in ADDS:
+        elif node.op in ADDS or node.op == "fmul":
             muls = [mul for _, mul, _ in attempts(sites[node.type], node)]
             decision = decide(sites[node.type], node) if muls else None
             if isinstance(decision, Miss):
-                ordered, why = tuple(dict.fromkeys([decision.mul, *muls])), decision.declined
+                ordered, why = tuple(dict.fromkeys([decision.partner, *muls])), decision.declined
                 yield Pair("apart", name, node, ordered, why.code, why.text)
             elif decision:
                 ordered = tuple(dict.fromkeys([decision.matched[-1], *muls]))
                 yield Pair("apart", name, node, ordered)
         elif node.op in ("add", "sub"):
             if muls := [each for each in node.operands if each.op == "mul"]:
-                indexes = all(user.op in _ADDRESSING for user in node.uses)
-                yield Pair("address" if indexes else "integer", name, node, tuple(muls))
+                yield Pair("address" if node in indices else "integer", name, node, tuple(muls))
+        elif node.op == "llvm.vector.reduce.fadd" and (mul := node.operands[1]).op == "fmul":
+            reason = f"an intrinsic sums the lanes of {mul}, and no rule looks inside it"
+            yield Pair("apart", name, node, (mul,), "reduction", reason)
         elif node.op in (f"{_STRICT}fadd", f"{_STRICT}fsub"):
             if muls := [each for each in node.operands if each.op == f"{_STRICT}fmul"]:
                 reason = "these are constrained intrinsics, which keep each rounding and exception"
                 yield Pair("apart", name, node, tuple(muls), "constrained", reason)
+
+
+def _address_arithmetic(fn: Editor) -> set[Node]:
+    """The integers that go into an address."""
+    pending = [x for x in fn if x.op in ("getelementptr", "inttoptr") or "buffer" in x.op]
+    found: set[Node] = set()
+    while pending:
+        for operand in pending.pop().operands:
+            if operand.type.is_integer and operand not in found:
+                found.add(operand)
+                pending.append(operand)
+    return found
