@@ -63,6 +63,23 @@ def test_with_flags_the_checker_finds_no_miscompile(policy, seeds):
     assert kinds.count("permitted") > kinds.count("unchecked")
 
 
+@pytest.mark.parametrize("policy", POLICIES)
+def test_where_nothing_rounds_every_rewrite_keeps_the_value(policy):
+    """Small whole numbers make each step exact, so a wrong sign or lane cannot hide."""
+    fired = 0
+    for seed in range(60):
+        text = expression(seed, scalar="double", lanes=1 + seed % 2, flags="fast")
+        step = wb.run(text, f"fma<policy={policy}>", target="gfx942").steps[-1]
+        rng, arguments = np.random.default_rng(seed), []
+        for _, _, type, _ in step.before.function().parameters:
+            shape = (50, type.lanes)[: 1 + type.is_vector]
+            arguments.append(rng.integers(-3, 4, shape).astype(f"f{type.scalar.bits // 8}"))
+        before, after = (wb.simulate(m, *arguments).value for m in (step.before, step.after))
+        assert np.array_equal(before, after), seed
+        fired += len(step.rewrites)
+    assert fired > 20
+
+
 def fused_by_llc(text, row):
     options = ("-O2", f"-mtriple={row.triple}", f"-mcpu={row.cpu}", f"-mattr={row.features}")
     asm = run_tool("llc-22", *options, input=text)

@@ -62,7 +62,7 @@ class Sites(dict[Type, Site]):
 
 
 def attempts(site: Site, node: Node) -> Iterator[tuple[str, Node, Callable[[], Fusion]]]:
-    """Each rule whose shape fits `node`, with the other half of the pair, in the order of trying."""
+    """Each rule whose shape fits `node`, with the pair's other half, in the order of trying."""
     if node.op == "fmul":
         for side, factor in enumerate(node.operands if site.policy.is_llvm else ()):
             # With an infinite y, x*y + y can be a NaN where (x + 1) * y is not.
