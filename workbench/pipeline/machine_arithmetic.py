@@ -2,29 +2,30 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable, Iterator
 
-from workbench.llvm.assembly import Assembly, kind_of_line
+from workbench.llvm.assembly import kind_of_line
+from workbench.llvm.machine_code import MachineInstruction, read_assembly
 
 _MAD = re.compile(r"v_(mad|mac|madak|madmk)_(legacy_|mix\w*_)?f(16|32)")
 _FMA = re.compile(r"vfn?m(add|sub)|b?fn?m(add|sub|l[as]|ad\b|sb\b)|fma\.|[sv]_(pk_|dual_)?fma")
-_FMA_CALL = re.compile(r"\t(?:callq?|jmp|bl?|tail)\s+_?(fma[fl]?)\b")
-_SCALAR_UNIT = re.compile(r"s_(mul|add|sub)_f\d")
-# RDNA 3 issues two instructions from one line.
-_SECOND_OF_PAIR = re.compile(r" :: (\w+)")
+_FMA_CALL = re.compile(r"(?:callq?|jmp|bl?|tail) _?(fma[fl]?)\b")
+_SCALAR_UNIT = re.compile(r"s_(?=(mul|add|sub)_f\d)")
 
 
-def float_arithmetic(assembly: Assembly) -> Counter[tuple[str, str]]:
-    """How many there are of each form and mnemonic. The forms are those of `form_of`."""
-    return Counter(
-        found for _, mnemonic, line in assembly.instructions() for found in forms_in(mnemonic, line)
-    )
+def float_arithmetic(assembly: str) -> Counter[tuple[str, str]]:
+    return Counter(forms_of(read_assembly(assembly)))
 
 
-def forms_in(mnemonic: str, line: str) -> list[tuple[str, str]]:
-    if call := _FMA_CALL.match(line):
-        return [("fma", f"call {call[1]}")]
-    mnemonics = (mnemonic, *_SECOND_OF_PAIR.findall(line))
-    return [(form, each) for each in mnemonics if (form := form_of(each))]
+def forms_of(instructions: Iterable[MachineInstruction]) -> Iterator[tuple[str, str]]:
+    """The form and the mnemonic of each that has a form."""
+    for each in instructions:
+        if call := _FMA_CALL.match(each.text):
+            yield "fma", f"call {call[1]}"
+        elif (form := form_of(each.mnemonic)) in ("fma", "mad") and each.kind == "other float":
+            yield "multiply or add", each.mnemonic  # as a * 1 + c, or a * b + -0
+        elif form:
+            yield form, each.mnemonic
 
 
 def form_of(mnemonic: str) -> str | None:
@@ -33,5 +34,11 @@ def form_of(mnemonic: str) -> str | None:
         return "mad"
     if _FMA.match(mnemonic):
         return "fma"
-    kind = kind_of_line(f"v{mnemonic[1:]}" if _SCALAR_UNIT.match(mnemonic) else mnemonic, "")
+    kind = kind_of_line(_SCALAR_UNIT.sub("v_", mnemonic), "")
     return kind if kind in ("matrix", "multiply", "add") else None
+
+
+def assembler_may_fuse(mnemonics: Iterable[str]) -> bool:
+    """In PTX, only a rounding modifier such as `.rn` keeps a multiply and an add apart."""
+    loose = {name.split(".")[0] for name in mnemonics if re.fullmatch(r"\w+(\.ftz)?\.b?f\w+", name)}
+    return "mul" in loose and not loose.isdisjoint(("add", "sub"))

@@ -26,6 +26,7 @@ from workbench.pipeline.trace import Trace, run
 from workbench.targets.chips import get_target
 
 AXES = ("module", "passes", "target", "denormals", "contract")
+JOINED_FORMS = ("matrix", "fma", "mad")
 
 _BEST_TO_WORST = ("identical", "permitted", "unchecked", "miscompile")
 _MULTIPLY_ADDS = {"llvm.fma", "llvm.fmuladd", "llvm.amdgcn.fmad.ftz"}
@@ -96,9 +97,11 @@ class SweepCell:
     @property
     def form(self) -> str:
         """What the assembly has: "fma", "mad", "matrix", some of them, "separate" or ""."""
-        forms = {form for form, _ in self.measured.arithmetic}
-        joined = " + ".join(form for form in ("matrix", "fma", "mad") if form in forms)
-        return joined or "separate" * (forms == {"multiply", "add"})
+        arithmetic = self.measured.arithmetic
+        forms = {form for form, _ in arithmetic}
+        joined = " + ".join(form for form in JOINED_FORMS if form in forms)
+        either = sum(n for (form, _), n in arithmetic.items() if form == "multiply or add")
+        return joined or "separate" * (len(forms) > 1 or either > 1)
 
 
 class Sweep(Displayable):

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import rich.console
 
-from workbench.pipeline.sweep import AXES, Sweep, SweepCell
+from workbench.pipeline.machine_arithmetic import assembler_may_fuse
+from workbench.pipeline.sweep import AXES, JOINED_FORMS, Sweep, SweepCell
 from workbench.views.document import Cell, Document, Folded, Heading, Paragraph, Table
 from workbench.views.style import MONO, RULE, TINTS, VERDICT_TONES, Tone
 
@@ -130,7 +131,7 @@ def _entry(number: int, cell: SweepCell) -> _Entry:
     if measured.machine_count is None:
         counts = f"IR {measured.ir_count:,}"
         return _Entry("cannot be compiled", "", counts, measured.verdict, "bad", number, error)
-    joined = [key for key in measured.arithmetic if key[0] not in ("multiply", "add")]
+    joined = [key for key in measured.arithmetic if key[0] in JOINED_FORMS]
     ranked = sorted(measured.arithmetic.most_common(), key=lambda each: each[0] not in joined)
     mnemonics = [f"{count:,} {name}" if count > 1 else name for (_, name), count in ranked]
     return _Entry(
@@ -164,9 +165,7 @@ def _back_end_fused(cell: SweepCell) -> bool:
 
 
 def _assembler_may_fuse(cell: SweepCell) -> bool:
-    """In PTX, only a rounding modifier such as `.rn` keeps a multiply and an add apart."""
-    loose = {name.split(".")[0] for _, name in cell.measured.arithmetic if ".rn" not in name}
-    return "mul" in loose and not loose.isdisjoint(("add", "sub"))
+    return assembler_may_fuse(name for _, name in cell.measured.arithmetic)
 
 
 def _notes(cells: Sequence[SweepCell]) -> list[str]:

@@ -1,0 +1,192 @@
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+import workbench as wb
+
+MULADD = wb.kernel("a * b + c")
+LOOP = """define void @axpy(ptr noalias %x, ptr noalias %y, float %a, i64 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [0, %entry], [%next, %loop]
+  %px = getelementptr float, ptr %x, i64 %i
+  %py = getelementptr float, ptr %y, i64 %i
+  %u = load float, ptr %px
+  %v = load float, ptr %py
+  %half = fmul float %v, 0.5
+  %m = fmul contract float %a, %u
+  %s = fadd contract float %m, %half
+  %twice = fadd float %s, %s
+  store float %twice, ptr %py
+  %next = add i64 %i, 1
+  %more = icmp slt i64 %next, %n
+  br i1 %more, label %loop, label %done
+done:
+  ret void
+}"""
+
+
+def on(module, first, second, passes=None, **options):
+    """Each side is a target, or the keyword arguments of `run`."""
+    sides = [{"target": side} if isinstance(side, str) else side for side in (first, second)]
+    return wb.compare(*(wb.run(module, passes, **side) for side in sides), **options)
+
+
+def causes(comparison):
+    return [each.cause for each in comparison.differences]
+
+
+@pytest.mark.parametrize("passes", [[], ["fma"], ["llvm:O2"]])
+def test_fusion_is_found_whoever_does_it(passes):
+    # 4097 * 4097 is 16785409, which a float rounds to 16785408.
+    compared = on(MULADD, "haswell", "x86-64", passes, inputs=(4097, 4097, -16785408))
+    assert (compared.cause, compared.first.value, compared.first.values) == (
+        "fused",
+        "%add",
+        (1, 0),
+    )
+    assert ("vfmadd" in compared.first.text) == ("fma" not in passes)
+
+
+def test_the_example_found_is_right_by_exact_arithmetic():
+    first = on(MULADD, "sm_80", "x86-64", []).first
+    a, b, c = first.inputs.values()
+    exact = Fraction(float(a)) * Fraction(float(b)) + Fraction(float(c))
+    assert first.values == (np.float32(float(exact)), a * b + c) and len(set(first.values)) == 2
+    assert on(MULADD, "sm_80", "x86-64", [], inputs=first.inputs).first.values == first.values
+
+
+def test_chips_that_fuse_alike_agree():
+    compared = wb.compare(wb.run(MULADD, [], target="haswell"), wb.run(MULADD, target="gfx942"))
+    assert (compared.same, compared.first, compared.cause) == (True, None, None)
+    assert "no proof" in str(compared)
+
+
+def test_backend_fusion_is_honoured():
+    fenced = {"target": "haswell", "backend_fusion": False}
+    assert causes(on(MULADD, "haswell", fenced, [])) == ["fused"]
+    assert on(MULADD, "x86-64", fenced, []).same
+    assert on(MULADD, "haswell", fenced, ["fma"]).same
+
+
+def test_llc_is_followed_where_our_pass_declines():
+    module = wb.example("contract_on_add_only")
+    assert "llvm.fma" not in str(wb.run(module, target="neoverse-v1").module)
+    assert causes(on(module, "haswell", "neoverse-v1")) == ["fused"]
+
+
+def test_a_product_widened_into_a_mad():
+    compared = on(wb.example("half_product_widened"), "gfx900", "gfx942")
+    assert causes(compared) == ["fused"] and "to half" in compared.first.text
+
+
+def test_a_bfloat_fma_that_rounds_twice():
+    compared = on(
+        wb.example("narrow_fma"), "sm_80", "gfx942", function="fma_bfloat", inputs=(17, 17, 2**-20)
+    )
+    assert (compared.cause, [*map(float, compared.first.values)]) == ("fused", [290, 288])
+
+
+def test_flushing_alone():
+    flushing = {"target": "gfx942", "denormals": "flush"}
+    assert causes(on(MULADD, flushing, "gfx942")) == ["flushed"]
+    compared = on(MULADD, flushing, "gfx942", inputs=(2.0**-130, 2.0**30, 0))
+    assert compared.first.values == (0, 2.0**-100) and compared.first.text.startswith("A flushes")
+
+
+@pytest.mark.parametrize("type", ["float", "<4 x float>"])
+def test_a_mad_against_an_fma_has_two_causes(type):
+    module = str(MULADD).replace("float", type)
+    compared = on(module, {"target": "gfx900", "denormals": "flush"}, "gfx942", [])
+    assert sorted(causes(compared)) == ["flushed", "fused"]
+    assert all(each.value.startswith("%add") for each in compared.differences)
+
+
+def test_the_first_value_is_found_inside_a_loop():
+    x, y = np.float32([1, 1, 4097, 4097]), np.float32([1, 1, -2 * 16785408, 3])
+    compared = on(LOOP, "haswell", "x86-64", [], inputs=(x, y, 4097, 4))
+    assert (compared.first.value, compared.first.values) == ("%s (run 3)", (1, 0))
+    assert (compared.first.output, compared.first.outputs) == ("%y[2]", (2, 0))
+
+
+def test_another_order_of_a_sum():
+    left, right = (wb.run(wb.kernel(text)) for text in ("(a + b) + c", "a + (b + c)"))
+    compared = wb.compare(left, right, inputs=(1e8, -1e8, 1))
+    # Both have an %add, but it is not the same value.
+    assert (compared.cause, compared.first.values) == ("accumulated", (1, 0))
+    assert causes(wb.compare(left, right)) == ["accumulated"]
+
+
+def test_a_reordered_matrix_chain():
+    module = wb.example("matvec_chain")
+    compared = wb.compare(wb.run(module, ["matrix-lower"]), wb.run(module))
+    assert compared.cause == "accumulated"
+
+
+def test_a_wrong_program_is_not_blamed_on_rounding():
+    wrong = wb.run(wb.kernel("a * b - c"), target="x86-64")
+    assert causes(wb.compare(wb.run(MULADD), wrong)) == ["other"]
+
+
+def test_f16_denormals_in_a_matrix_core():
+    module = wb.example("mfma_denormals")
+    compared = on(module, "gfx90a", "gfx942")
+    assert causes(compared) == ["flushed"] and compared.first.values == (0, 16 * 2.0**-24 * 1024)
+    assert compared.first.value.startswith("%d ") and "gfx90a" in compared.first.text
+    assert on(module, "gfx908", "gfx942").same
+
+
+@pytest.mark.slow
+def test_matrix_cores_sum_in_their_own_ways():
+    module = wb.example("gemm_tile_f16")
+    assert causes(on(module, "gfx908", "gfx942")) == ["accumulated"]
+    assert causes(on(module, "gfx908", "gfx90a")) == ["flushed"]
+
+
+def test_what_cannot_be_run_says_why():
+    opaque = "declare float @g(float)\n" + str(MULADD).replace(
+        "ret float %add", "%r = call float @g(float %add)\nret float %r"
+    )
+    for compared, words in [
+        (on(opaque, "haswell", "x86-64"), "@g"),
+        (on(wb.example("mfma_denormals"), "gfx900", "gfx942"), "gfx900"),
+        (wb.compare(wb.run(MULADD), wb.run(wb.kernel("a * b"))), "different types"),
+    ]:
+        assert compared.same is None and words in compared.numbers[0].unchecked
+        assert "Not compared" in str(compared)
+
+
+def test_what_a_wrapper_calls_is_compared():
+    wrapper = """declare void @log(float)
+define void @wrapper(float %x) {
+  %r = call float @kernel(float %x, float %x, float %x)
+  call void @log(float %r)
+  ret void
+}"""
+    compared = on(f"{MULADD}\n{wrapper}", "haswell", "x86-64")
+    assert [each.function for each in compared.numbers] == ["wrapper", "kernel"]
+    assert compared.cause == "fused"
+
+
+def test_the_view_labels_both_sides():
+    module = str(MULADD).replace("%add", '%"<script>"')
+    compared = on(module, {"target": "gfx900", "denormals": "flush"}, "haswell")
+    for shown in (str(compared), compared._repr_html_()):
+        assert shown.count("A: gfx900, denormals flushed") >= 4
+        assert all(word in shown for word in ("B: haswell", "v_ma", "vfmadd", "fmad.ftz"))
+    assert "<script>" not in compared._repr_html_()
+
+
+@pytest.mark.parametrize(
+    "options", [{"inputs": (1, 2)}, {"inputs": {"z": 1}}, {"function": "g"}, {"threads": 0}]
+)
+def test_bad_arguments(options):
+    with pytest.raises(wb.WorkbenchError):
+        on(MULADD, "haswell", "x86-64", **options)
+
+
+def test_it_wants_traces():
+    with pytest.raises(wb.WorkbenchError, match="run"):
+        wb.compare(MULADD, MULADD)

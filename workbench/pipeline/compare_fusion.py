@@ -1,0 +1,187 @@
+"""A trace's last IR, rewritten to round as its machine code does: LLVM's fusions made explicit."""
+
+import functools
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from workbench.errors import WorkbenchError
+from workbench.ir.core import Module
+from workbench.ir.types import FLOAT
+from workbench.llvm.machine_code import MachineInstruction
+from workbench.passes.fma import chains, intrinsics, pairs
+from workbench.passes.fma.choice import FMA, FMULADD, MAD
+from workbench.passes.fma.fusion import Sites, decide
+from workbench.passes.fma.hazards import ENDED_BY_A_FENCE, hazards
+from workbench.passes.fma.operands import factors, multiply_add, negated, widened
+from workbench.passes.fma.products import ADDS, Product
+from workbench.passes.fma.site import Fusion, Site
+from workbench.pipeline.back_end import machine_code
+from workbench.pipeline.machine_arithmetic import assembler_may_fuse, forms_of
+from workbench.rewrite.build import Value, new
+from workbench.rewrite.editor import Editor
+from workbench.rewrite.nodes import Node
+from workbench.rewrite.passes import function_pass
+from workbench.targets.chips import Target
+
+Made = Mapping[int | None, Sequence[MachineInstruction]]
+
+_OPS = {"fma": FMA, "mad": MAD}
+_SEEN_THROUGH = {"negate", "widen", "swizzle"}
+_REWRITING_FLAGS = frozenset({"reassoc", "arcp", "afn"})
+# Warnings of what this module writes out, so that the run does show it.
+_MODELLED = {"llc-ignores-mul-flags", "llc-distributes", "llc-reorders", "llc-fma-to-mad"}
+_MODELLED |= {"llc-rounds-twice", "folded-differently"}
+
+
+class Compiled(NamedTuple):
+    module: Module
+    stands_for: Mapping[int, int]  # a new instruction's id -> that of the one it replaced
+    mnemonics: Mapping[int, str]  # by the new id; empty where the target's row decided
+    done_in_float: Collection[int]  # the roundings back to half or bfloat after a float fma
+    notes: Sequence[str]
+
+
+@functools.lru_cache(maxsize=8)
+def as_compiled(module: Module, target: Target, backend_fusion: bool) -> Compiled:
+    """The machine code says what was fused; where it is silent, the target's row does."""
+    made: Made = {}
+    notes = []
+    try:
+        made = machine_code(module, target, backend_fusion)
+    except WorkbenchError as error:
+        notes.append(f"There is no machine code to read: {error}".partition("\n")[0])
+    writer = _Writer(made, backend_fusion)
+    result = function_pass("back end")(writer.write).run(module, target).module
+    if by_machine := Counter(filter(None, writer.mnemonics.values())):
+        listed = ", ".join(f"{count} as {name}" for name, count in by_machine.most_common())
+        notes.append(
+            f"Multiply-adds that the back end chose, read from the machine code: {listed}."
+        )
+    if by_row := sum(not each for each in writer.mnemonics.values()):
+        notes.append(f"Multiply-adds taken from {target}'s row, not from machine code: {by_row}.")
+    if writer.unexplained:
+        names = ", ".join(writer.unexplained[:5])
+        notes.append(f"Not modelled: the machine code has a multiply-add of its own for {names}.")
+    notes += _caveats(module, target, made, set(writer.stands_for.values()), backend_fusion)
+    return Compiled(result, writer.stands_for, writer.mnemonics, writer.done_in_float, notes)
+
+
+class _Writer:
+    def __init__(self, made: Made, backend_fusion: bool) -> None:
+        self._made, self._fusing = made, backend_fusion
+        self.stands_for: dict[int, int] = {}
+        self.mnemonics: dict[int, str] = {}
+        self.done_in_float: set[int] = set()
+        self.unexplained: list[str] = []
+
+    def write(self, fn: Editor) -> None:
+        sites = Sites(fn, "target")
+        for node in fn:
+            if node.op == FMULADD and not self._fusing:
+                self._replace(fn, node, intrinsics.split(node, node.flags), None)
+            elif node.op in (*ADDS, "fmul", FMULADD, FMA) and self._fusing:
+                self._follow_back_end(fn, sites[node.type], node)
+        for node in fn:
+            if node.op == FMA and _is_done_in_float(fn.target, node):
+                wide = new(FMA, *(widened(each, FLOAT) for each in node.operands))
+                rounded = self._replace(fn, node, new("fptrunc", wide, type=node.type), None)
+                self.done_in_float.add(rounded)
+
+    def _follow_back_end(self, fn: Editor, site: Site, node: Node) -> None:
+        found = self._forms(node)
+        fused = [form for form in found if form in _OPS]
+        if len(fused) == 1 and "add" not in found:
+            op, mnemonic = _OPS[fused[0]], found[fused[0]]
+            if node.op != op and (replacement := self._fused(site, node, op)):
+                self._replace(fn, node, replacement, mnemonic)
+            elif node.op in ADDS:
+                self.unexplained.append(str(node))
+        elif found and not fused:
+            if node.op == FMULADD:
+                self._replace(fn, node, intrinsics.split(node, node.flags), None)
+        # LLVM merged it with its twin, lost its location, or treated its lanes differently.
+        elif isinstance(decision := decide(site, node), Fusion):
+            is_split = decision.rule == "split_fmuladd"
+            self._replace(fn, node, decision.replacement, None if is_split else "")
+
+    def _forms(self, node: Node) -> dict[str, str]:
+        """The kinds of float arithmetic that a node became, with a mnemonic for each."""
+        return dict(forms_of(self._made.get(node.id, ())))
+
+    def _fused(self, site: Site, node: Node, op: str) -> Value | None:
+        if node.op in (FMULADD, FMA):
+            x, y, z = node.operands
+            return multiply_add(op, x, y, z, node.flags)
+        if node.op == "fmul":
+            return _distributed(node, op)
+        products = [each for each in pairs.candidates(site, node) if _is_reachable(each[1])]
+        if not products:
+            return _chained(node, op)
+        # Of two products, the absorbed one left no multiply; else LLVM's order decides.
+        side, product = min(products, key=lambda each: "multiply" in self._forms(each[1].mul))
+        subtracts, addend = node.op == "fsub", node.operands[1 - side]
+        a, b = factors(product, negate=subtracts and side == 1)
+        c = negated(addend) if subtracts and side == 0 else addend
+        return multiply_add(op, a, b, c, node.flags & product.mul.flags)
+
+    def _replace(self, fn: Editor, node: Node, by: Value, mnemonic: str | None) -> int:
+        old, result = node.id, fn.replace(node, by)
+        self.stands_for[result.id] = self.stands_for.get(old, old)
+        if mnemonic is not None or old in self.mnemonics:
+            self.mnemonics[result.id] = self.mnemonics.pop(old, mnemonic or "")
+        return result.id
+
+
+def _is_reachable(product: Product) -> bool:
+    return all(link.kind in _SEEN_THROUGH for link in product.links)
+
+
+def _is_done_in_float(target: Target, fma: Node) -> bool:
+    """x86 does a half fma in double, which is as good as one rounding."""
+    scalar = fma.type.scalar.text
+    narrow = scalar == "bfloat" or (scalar == "half" and target.family != "x86")
+    return narrow and scalar not in target.native
+
+
+def _distributed(mul: Node, op: str) -> Value | None:
+    """(x + 1) * y as x*y + y."""
+    for factor, y in (mul.operands, mul.operands[::-1]):
+        if offset := pairs.unit_offset(factor):
+            x, negate_x, negate_y = offset
+            a, c = negated(x) if negate_x else x, negated(y) if negate_y else y
+            return multiply_add(op, a, y, c, mul.flags)
+    return None
+
+
+def _chained(add: Node, op: str) -> Value | None:
+    """fma(x, y, u*v) + z as fma(x, y, fma(u, v, z))."""
+    if not (chain := chains.find_chain(add)):
+        return None
+    subtracts, addend = add.op == "fsub", add.operands[1 - chain.side]
+    result: Value = negated(addend) if subtracts and chain.side == 0 else addend
+    for node in (chain.product.mul, *reversed(chain.steps)):
+        a, b = (widened(each, add.type.scalar) for each in node.operands[:2])
+        a = negated(a) if subtracts and chain.side == 1 else a
+        result = multiply_add(op if node.op == "fmul" else node.op, a, b, result, frozenset())
+    return result
+
+
+def _caveats(
+    module: Module, target: Target, made: Made, rewritten: set[int], backend_fusion: bool
+) -> Iterator[str]:
+    warnings = {
+        remark.code: remark
+        for remark in hazards.run(module, target).remarks[::-1]
+        if remark.kind == "warning"
+        and remark.code not in _MODELLED
+        and not (remark.code == "llc-drops-rounding" and remark.instruction in rewritten)
+        and (backend_fusion or remark.code not in ENDED_BY_A_FENCE)
+    }
+    yield from (f"Not modelled, at {each.place}: {each.text}." for each in warnings.values())
+    instructions = (inst for function in module.definitions for inst in function.instructions())
+    if flags := {flag for inst in instructions for flag in inst.flags & _REWRITING_FLAGS}:
+        listed = ", ".join(sorted(flags))
+        yield f"Not modelled: what the back end does with {listed}, other than fusing."
+    if assembler_may_fuse(each.mnemonic for listed in made.values() for each in listed):
+        yield "Not modelled: NVIDIA's assembler may fuse a mul and an add that lack .rn."
