@@ -35,7 +35,9 @@ def column_cut(shape: Shape, width: int, *, one_width: bool = False) -> Cut:
 def cuts_of(matrix: Matrix, shape: Shape) -> Sequence[Cut]:
     found = _cuts(shape, matrix.register_lanes)
     if matrix.out.updated:
-        return [cut for cut in found if sum(map(len, cut.runs)) == shape.size]
+        is_even = shape.rows == padded(shape.rows)
+        disjoint = [cut for cut in found if sum(map(len, cut.runs)) == shape.size]
+        return [cut for cut in disjoint if is_even or not cut.is_flat]
     return found
 
 

@@ -1,0 +1,45 @@
+"""A matrix intrinsic whose dimensions do not fit. LLVM refuses it, but names no number."""
+
+import re
+
+from workbench.errors import error_at
+
+_CALL = re.compile(
+    r"^[ \t]*(?P<call>(?:(?P<name>%\S+)\s*=)?[^;\n]*?\bcall\b(?P<result>[^;\n@]*)"
+    r"@llvm\.matrix\.(?P<kind>transpose|multiply|column\.major\.(?:load|store))[\w.]*)"
+    r"\((?P<operands>(?:[^()]|\([^()]*\))*)\)",
+    re.M,
+)
+_LENGTH = re.compile(r"<\s*(?:vscale\s+x\s+)?(\d{1,20})\s+x\s")
+_SIZE = r"\s*i32\s+(?:\w+\s+)*?(-?\d{1,20})\s*"
+_STRIDE = re.compile(r"\bi\d+\s+(?:\w+\s+)*?(\d{1,20})\s*,\s*i1\b")
+
+
+def check_dimensions(text: str, file: str) -> None:
+    """Raise for the first call whose rows and columns disagree with a vector or a stride."""
+    for call in _CALL.finditer(text) if "@llvm.matrix." in text else ():
+        if cause := _misfit(call["kind"], call["result"], call["operands"]):
+            subject = f"{call['name']} = " if call["name"] else ""
+            cause = f"{subject}llvm.matrix.{call['kind']}: {cause}"
+            raise error_at(text, call.start("call"), cause, file)
+
+
+def _misfit(kind: str, result: str, operands: str) -> str | None:
+    found = re.search(f",{_SIZE}" * (3 if kind == "multiply" else 2) + "$", operands)
+    if not found:
+        return None
+    sizes = list(map(int, found.groups()))
+    rows, columns = sizes[0], sizes[-1]
+    if kind == "multiply":
+        shapes = {"the left operand": sizes[:2], "the right operand": sizes[1:]}
+        shapes["the result"] = [rows, columns]
+    else:
+        shapes = {"the result" if kind.endswith("load") else "the operand": sizes}
+    lengths = map(int, _LENGTH.findall(operands + result))
+    for (what, (height, width)), length in zip(shapes.items(), lengths, strict=False):
+        if height * width != length or height < 0:
+            return f"{height}x{width} is {height * width} elements, but {what} has {length}"
+    stride = _STRIDE.search(operands)
+    if stride and int(stride[1]) < rows:
+        return f"a column has {rows} rows, but the stride is only {stride[1]}"
+    return None
