@@ -1,0 +1,1 @@
+"""The checker: inputs, comparison, permission, shrinking and verdicts."""

@@ -1,0 +1,114 @@
+"""Loads and stores as an observer sees them, and the promises that they make beyond values."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from workbench.ir.core import Function, Instruction
+from workbench.ir.effects import is_volatile
+from workbench.ir.types import Type
+from workbench.numerics.arrays import Array
+from workbench.sim.faults import place
+from workbench.sim.machine import Event
+from workbench.sim.ops.table import immediate
+from workbench.sim.values import Value
+
+_MATRIX_LOAD, _MATRIX_STORE = "llvm.matrix.column.major.load", "llvm.matrix.column.major.store"
+# The operand that holds the address.
+_ADDRESS = {"load": 0, "store": 1, _MATRIX_LOAD: 0, _MATRIX_STORE: 1}
+_ADDRESS |= {"llvm.masked.load": 0, "llvm.masked.store": 1}
+_TBAA = re.compile(r"!tbaa (!\d+)")
+
+
+class Access(NamedTuple):
+    element: Type
+    addresses: Array  # of each lane: (rows or 1, lanes)
+    writes: bool
+    pointer: Value
+
+    @property
+    def size(self) -> int:
+        return (self.element.bits + 7) // 8 or 8
+
+
+def access_of(event: Event) -> Access | None:
+    """Of an instruction that moves a scalar or a vector through a plain pointer."""
+    inst = event.instruction
+    slot = _ADDRESS.get(inst.op)
+    if slot is None:
+        return None
+    pointer, type = event.operands[slot], event.types[0] if slot else inst.type
+    assert isinstance(pointer, Value)
+    if pointer.data.shape[1] > 1 or type.scalar.kind not in ("int", "float", "ptr"):
+        return None
+    steps = np.arange(type.lanes)[None]
+    if inst.op in (_MATRIX_LOAD, _MATRIX_STORE):
+        stride, rows = event.operands[slot + 1], event.operands[slot + 3]
+        assert isinstance(stride, Value) and isinstance(rows, Value)
+        column, row = np.divmod(steps, immediate(rows))
+        steps = column * stride.data.astype(np.int64) + row
+    access = Access(type.scalar, pointer.data.view(np.int64), bool(slot), pointer)
+    return access._replace(addresses=access.addresses + steps * access.size)
+
+
+def alias_tag(inst: Instruction) -> str:
+    """Accesses with the same tag may overlap; a tag that starts with `?` promises more."""
+    if any(kind in inst.metadata for kind in ("!noalias", "!alias.scope", "!invariant")):
+        return f"?{inst.id}"
+    found = _TBAA.search(inst.metadata)
+    return found[1] if found else ""
+
+
+class Promises:
+    """An observer that keeps the volatile accesses, and the first one that is misaligned."""
+
+    def __init__(self, trials: int, threads: int) -> None:
+        self._rows, self._threads = trials * threads, threads
+        self._volatile: list[tuple[Access, Array | None]] = []
+        self._stack: list[Array] = []
+        self.misaligned: tuple[Function, Instruction, int] | None = None  # and the trial
+
+    def __call__(self, event: Event) -> None:
+        inst = event.instruction
+        if inst.op == "alloca" and isinstance(event.result, Value):
+            self._stack.append(event.result.data)
+        if inst.op not in _ADDRESS:
+            return
+        if is_volatile(inst) and (access := access_of(event)):
+            self._volatile.append((access, event.active))
+        pointer = event.operands[_ADDRESS[inst.op]]
+        assert isinstance(pointer, Value)
+        if inst.details.align > 1 and not self.misaligned and "masked" not in inst.op:
+            off = pointer.data[:, -1] % np.uint64(inst.details.align) != 0
+            off = off if event.active is None else off & event.active
+            if off.any():
+                self.misaligned = event.function, inst, int(off.argmax()) // self._threads
+
+    def volatile_bytes(self, trial: int) -> list[tuple[bool, int]]:
+        """Whether written, and the address, of each byte in turn. The stack has no fixed place."""
+        stack = min((int(each.min()) for each in self._stack), default=2**63)
+        row, found = trial * self._threads, []
+        for access, active in self._volatile:
+            if active is None or active[row]:
+                starts = access.addresses[row % len(access.addresses)].tolist()
+                found += [
+                    (access.writes, -1 if stack <= start < stack + 2**30 else start + byte)
+                    for start in starts
+                    for byte in range(access.size)
+                ]
+        return found
+
+
+def broken_promise(before: Promises, after: Promises, trials: int) -> tuple[str, int] | None:
+    """What the new version does wrong to memory, values aside, and in which trial."""
+    for trial in range(min(trials, 16)):
+        old, new = before.volatile_bytes(trial), after.volatile_bytes(trial)
+        if len(old) != len(new):
+            return f"volatile accesses touch {len(new)} bytes, where they touched {len(old)}", trial
+        if old != new:
+            return "volatile accesses changed their order or their addresses", trial
+    if after.misaligned and not before.misaligned:
+        function, inst, trial = after.misaligned
+        return f"{place(function, inst)} claims an alignment that nothing promises", trial
+    return None

@@ -1,0 +1,114 @@
+"""Two versions of one function on one batch of inputs."""
+
+import functools
+
+import numpy as np
+
+from workbench.checker.accesses import Promises, broken_promise
+from workbench.checker.inputs import Inputs
+from workbench.checker.outputs import Output, differs
+from workbench.checker.permission import Permission
+from workbench.checker.programs import MAX_STEPS, Program, Result
+from workbench.numerics.arrays import Array
+from workbench.sim.faults import Fault
+
+_MOST_VALUES = 12_000_000  # that are kept to work out what is permitted
+
+
+class Comparison:
+    """Inputs on which the original is undefined are left out; `kept` has the others' indices."""
+
+    def __init__(
+        self,
+        before: Program,
+        after: Program,
+        inputs: Inputs,
+        *,
+        work: int = 1,
+        max_steps: int = MAX_STEPS,
+        licensed: bool = False,
+    ) -> None:
+        """`work` is the number of values in one trial. If `licensed`, any difference is allowed."""
+        self._licensed = licensed
+        self.before, self.after, self.work, self.max_steps = before, after, work, max_steps
+        self.inputs, self.kept = inputs, np.arange(len(inputs))
+        self.undefined: list[Fault] = []
+        self.old: list[Output] = []
+        self.new: list[Output] = []
+        self.differing: list[Array] = []  # for each output
+        self.forbidden: list[Array] = []
+        self.faults: list[Fault] = []  # the new version's
+        self.complaint = ""  # about a volatile or a misaligned access
+        self.doubt = ""
+        self.wrong = self.changed = np.zeros(0, bool)  # by trial
+        with np.errstate(all="ignore"):
+            self._compare()
+
+    def _compare(self) -> None:
+        while True:
+            promised = Promises(len(self.inputs), self.before.threads)
+            old = self.before.run(self.inputs, promised, self.max_steps)
+            if not old.faulted.any():
+                break
+            self.undefined += old.run.faults
+            defined = np.flatnonzero(~old.faulted)
+            self.inputs, self.kept = self.inputs.take(defined), self.kept[defined]
+            if not len(defined):
+                return
+        kept = Promises(len(self.inputs), self.after.threads)
+        new = self.after.run(self.inputs, kept)
+        names = old.shared_globals(new)
+        self.old, self.new, self.faults = old.outputs(names), new.outputs(names), new.run.faults
+        finished = ~new.faulted[:, None]
+        pairs = zip(self.old, self.new, strict=True)
+        self.differing = [differs(a.value, b.value) & finished for a, b in pairs]
+        self.forbidden = self.differing
+        self.changed = self._by_trial(self.differing) | new.faulted
+        if self._licensed:
+            self.wrong = np.zeros(len(self.inputs), bool)
+            return
+        self._rule(new)
+        if not self.wrong.any() and (broken := broken_promise(promised, kept, len(self.inputs))):
+            self.complaint, trial = broken
+            self.wrong = np.arange(len(self.inputs)) == trial
+
+    def _rule(self, new: Result) -> None:
+        crashed = self._by_trial([f.trials[:, None] for f in self.faults if f.kind != "step-limit"])
+        if (new.faulted & ~crashed).any():
+            self.doubt = f"the new version was still running after {MAX_STEPS:,} steps"
+        if self.changed.any() and self.work * len(self.inputs) > _MOST_VALUES:
+            self.doubt = (
+                "bits differ, and it computes too many values to work out what is permitted"
+            )
+            self.wrong = crashed
+        elif (self.changed & ~new.faulted | crashed).any():
+            ruling = Permission(self.before, self.after, self.inputs, new).rule(
+                self.old, self.differing
+            )
+            self.forbidden, self.doubt = ruling.forbidden, ruling.doubt or self.doubt
+            self.wrong = crashed & ~ruling.excused | self._by_trial(self.forbidden) & (
+                not ruling.doubt
+            )
+        else:
+            self.wrong = crashed
+
+    def _by_trial(self, masks: list[Array]) -> Array:
+        none = np.zeros(len(self.inputs), bool)
+        return functools.reduce(np.logical_or, (each.any(axis=1) for each in masks), none)
+
+    def on(self, inputs: Inputs) -> "Comparison":
+        """The same two versions on other inputs."""
+        return Comparison(
+            self.before,
+            self.after,
+            inputs,
+            work=self.work,
+            max_steps=self.max_steps,
+            licensed=self._licensed,
+        )
+
+    def fails_on(self, inputs: Inputs) -> Array:
+        """For each of those inputs, whether the new version is wrong on it."""
+        other, fails = self.on(inputs), np.zeros(len(inputs), bool)
+        fails[other.kept] = other.wrong
+        return fails

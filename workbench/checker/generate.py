@@ -1,0 +1,192 @@
+"""Seeded inputs for a function: its numbers, and memory for its pointers, apart and overlapping."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from workbench.checker import samples
+from workbench.checker.given import Given, Range, read_given
+from workbench.checker.inputs import Inputs, Place, Store
+from workbench.checker.outputs import excluded
+from workbench.checker.programs import Program, Unrunnable
+from workbench.checker.survey import Need, steering, survey
+from workbench.ir.core import Parameter
+from workbench.ir.types import Type
+from workbench.numerics.arrays import Array
+from workbench.sim.values import DESCRIPTOR_SPACE, FAT_POINTER_SPACE, dtype_of, wrapped
+
+MOST_TRIALS, FEWEST_TRIALS = 1024, 8
+_VALUES_IN_ALL = 600_000  # over all trials, while that leaves enough of them
+_MOST_BYTES = 2**24  # behind one pointer
+_SURVEYED = 8
+# Added to the least value of a stride, an index or a trip count. The largest come first, so that
+# the survey sees them; 0 and 1 try the empty loop, and 19 a vector loop with a remainder.
+_STEPS = (19, 5, 3, 0, 8, 1, 4, 2)
+_SLACK = 64  # elements
+_LANES_ALIKE = 16  # gfx11's matrix instructions want their operands repeated at this distance
+
+
+class Generator:
+    """`given` is the user's `inputs=`. `apart` holds positions of pointers that never overlap."""
+
+    def __init__(
+        self, program: Program, given: object = None, *, seed: int = 0, apart: Collection[int] = ()
+    ) -> None:
+        self._program, self._parameters = program, program.function.parameters
+        self._given, self._apart, self._seed = read_given(program.function, given), apart, seed
+        for parameter in self._parameters:
+            _require_supported(parameter)
+        numbers = [const.number for const in program.constants if const.type.is_integer]
+        self._integers = [int(each) for each in numbers if each is not None][:64]
+        self._floats = sorted(program.float_constants)
+        has_integers = any(each.type.is_integer for each in self._parameters)
+        self._least = steering(program) if has_integers else {}
+        self._start(self._own_trials(_SURVEYED), tame=True)
+        self.survey = survey(program, self._numbers(), self._trials)
+
+    def batches(self, other_work: int = 0, *, tame: bool = False) -> list[Inputs]:
+        """With the pointers apart, and then overlapping if they may.
+
+        `tame` keeps every integer small and leaves room around the memory, for a function that
+        reads its indices or trip counts from there; and it repeats values across a wavefront.
+        """
+        work = max(self.survey.work, other_work, *(n.high // 8 for n in self.survey.needs.values()))
+        trials = self._own_trials(min(MOST_TRIALS, _VALUES_IN_ALL // max(work, 1)))
+        self._start(trials, tame=tame)
+        batches = [self._batch([])]
+        if groups := self._overlapping():
+            self._start(self._own_trials(trials // 4), tame=tame)
+            batches.append(self._batch(groups))
+        return batches
+
+    def _own_trials(self, wanted: int) -> int:
+        counts = [len(each) for each in self._given.values() if isinstance(each, np.ndarray)]
+        if max(counts, default=1) > 1 or len(counts) == len(self._parameters):
+            return max(counts, default=1)
+        return max(wanted, FEWEST_TRIALS)
+
+    def _start(self, trials: int, *, tame: bool) -> None:
+        self._trials, self._tame = trials, tame
+        self._random = np.random.default_rng([self._seed, trials])
+        self._shared = self._random.uniform(0.5, 2, (trials, 2))
+
+    def _numbers(self) -> dict[int, Array]:
+        return {
+            index: self._argument(parameter, self._given.get(index))
+            for index, parameter in enumerate(self._parameters)
+            if parameter.type.kind != "ptr"
+        }
+
+    def _argument(self, parameter: Parameter, given: Given | None) -> Array:
+        type, least = parameter.type, self._least.get(parameter.id)
+        if given is None and least is not None and type.is_integer and type.scalar.bits > 1:
+            steps = self._random.choice(_STEPS, (self._trials, type.lanes))
+            steps[0] = _STEPS[0]
+            data = wrapped(least + steps, type.scalar.bits)
+        else:
+            data = self._values(type.scalar, type.lanes, given)
+        ruled_out = excluded(parameter.attributes, data)
+        if given is None and ruled_out.any() and not ruled_out.all():
+            data = np.where(ruled_out, self._random.choice(data[~ruled_out], data.shape), data)
+        return data
+
+    def _values(self, element: Type, count: int, given: Given | None = None) -> Array:
+        random, shape = self._random, (self._trials, count)
+        if isinstance(given, np.ndarray):
+            return np.broadcast_to(given, (self._trials, given.shape[1])).copy()
+        with np.errstate(all="ignore"):
+            if not element.format:
+                if given or self._tame:
+                    low, high = given or Range(0, 3)
+                    return wrapped(random.integers(low, high, shape, endpoint=True), element.bits)
+                values = samples.integers(random, element.bits, shape, self._integers)
+                return wrapped(values, element.bits)
+            if given:
+                share = random.random(shape)
+                return np.asarray(given.low * (1 - share) + given.high * share, dtype_of(element))
+            floats = samples.floats(random, element.format, count, self._floats, self._shared)
+            return floats.astype(dtype_of(element))
+
+    def _overlapping(self) -> list[list[int]]:
+        """Groups of pointers that may share memory, where that could matter."""
+        groups: dict[object, list[int]] = {}
+        needs = self.survey.needs
+        for index, need in needs.items():
+            parameter = self._parameters[index]
+            alone = any(word in parameter.attributes for word in ("noalias", "byval", "sret"))
+            alone |= index in self._apart or index in self._given or bool(need.fields)
+            if not alone and need.high > need.low and len(need.tags) <= 1:
+                groups.setdefault((parameter.type, need.element, *need.tags), []).append(index)
+        # Threads that shared their memory in that way would race.
+        usable = groups.values() if self._program.threads == 1 else ()
+        return [g for g in usable if len(g) > 1 and any(needs[index].written for index in g)]
+
+    def _batch(self, groups: list[list[int]]) -> Inputs:
+        stores: list[Store] = []
+        places: dict[int, Place] = {}
+        for index, data in self._numbers().items():
+            _, name, type, _ = self._parameters[index]
+            places[index] = Place(len(stores))
+            store = Store(name, type.scalar, data, fixed=index in self._given)
+            stores.append(self._for_each_lane(store, index))
+        grouped = {index for group in groups for index in group}
+        for group in groups + [[index] for index in self.survey.needs if index not in grouped]:
+            store, offsets = self._memory(group)
+            places |= {i: Place(len(stores), at) for i, at in zip(group, offsets, strict=True)}
+            stores.append(store)
+        chosen = all(
+            index in self._given
+            for index, (store, _) in places.items()
+            if stores[store].element.format
+        )
+        ordinary = samples.is_ordinary(self._trials) | chosen
+        return Inputs(self._parameters, [places[i] for i in sorted(places)], stores, ordinary)
+
+    def _for_each_lane(self, store: Store, index: int) -> Store:
+        """A kernel's arguments are the same in all lanes; another function's need not be."""
+        parameter, threads = self._parameters[index], self._program.threads
+        uniform = self._program.function.is_kernel or "inreg" in parameter.attributes
+        if threads == 1 or uniform or store.fixed or parameter.id in self._least:
+            return store
+        different = _LANES_ALIKE if self._tame else threads
+        data = self._values(store.element, different * parameter.type.lanes)
+        return store._replace(data=np.tile(data, threads // different), threads=threads)
+
+    def _memory(self, group: Sequence[int]) -> tuple[Store, list[Array]]:
+        needs, given = [self.survey.needs[index] for index in group], self._given.get(group[0])
+        name, element = self._parameters[group[0]].name, needs[0].element
+        if isinstance(given, np.ndarray):
+            bytes = self._values(element, 0, given).view(np.uint8)
+            whole = bytes.shape[1] - bytes.shape[1] % (element.bits // 8)
+            data = np.ascontiguousarray(bytes[:, :whole]).view(dtype_of(element))
+            return Store(name, element, data, fixed=True), [np.zeros(self._trials, np.int64)]
+        size = element.bits // 8
+        offsets = self._offsets(needs)
+        end = max(int(at.max()) + need.high for at, need in zip(offsets, needs, strict=True))
+        if end > _MOST_BYTES:
+            raise Unrunnable(f"it reaches {end:,} bytes into {name}")
+        data = self._values(element, max(1, -(-end // size)) + _SLACK * self._tame, given)
+        fields = {int(offsets[0][0]) + at: type for at, type in needs[0].fields.items()}
+        for at, type in fields.items():
+            data.view(np.uint8)[:, at : at + type.bits // 8] = self._values(type, 1).view(np.uint8)
+        return Store(name, element, data, fields, fixed=given is not None), offsets
+
+    def _offsets(self, needs: Sequence[Need]) -> list[Array]:
+        """No pointer is better aligned than the function says, so that a false claim shows."""
+        step = max(need.align for need in needs)
+        first = (-(min(need.low for need in needs) // step) | 1) * step
+        if "llvm.assume" in self._program.ops:
+            first = -(-first // 256) * 256  # it may assume an alignment
+        if len(needs) == 1:
+            return [np.full(self._trials, first)]
+        reach = max(need.high - need.low for need in needs) // step + 1
+        shape = len(needs), self._trials
+        limits = self._random.choice([1, 2, reach, 2 * reach], self._trials)
+        return list(first + step * self._random.integers(0, limits, shape))
+
+
+def _require_supported(parameter: Parameter) -> None:
+    type = parameter.type
+    pointer = type.kind == "ptr" and type.address_space not in (DESCRIPTOR_SPACE, FAT_POINTER_SPACE)
+    if type.scalable or not (type.format or type.is_integer or pointer):
+        raise Unrunnable(f"there are no made-up values for {parameter.name}, of type {type}")

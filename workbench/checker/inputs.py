@@ -1,0 +1,66 @@
+"""Many inputs of one function, side by side."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from workbench.ir.core import Parameter
+from workbench.ir.types import Type
+from workbench.numerics.arrays import Array
+from workbench.sim.launch import Argument, Buffer, Pointer
+from workbench.sim.values import Value
+
+
+class Store(NamedTuple):
+    """The numbers of one scalar or vector argument, or the memory that pointers point into."""
+
+    name: str
+    element: Type
+    data: Array  # (trials, elements)
+    fields: Mapping[int, Type] = {}  # by byte offset: the places that hold another type
+    fixed: bool = False  # the user chose it, so shrinking leaves it alone
+    threads: int = 1  # how many threads have their own value, side by side in a row
+
+    def value(self) -> Value:
+        return Value(self.data.reshape(len(self.data) * self.threads, -1))
+
+
+class Place(NamedTuple):
+    store: int
+    offsets: Array | None = None  # of a pointer, in bytes, one for each trial
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    parameters: Sequence[Parameter]
+    places: Sequence[Place]  # one for each parameter
+    stores: Sequence[Store]
+    ordinary: Array  # the trials whose values are moderate and unrelated
+
+    def __len__(self) -> int:
+        return len(self.ordinary)
+
+    def take(self, trials: Array | Sequence[int]) -> "Inputs":
+        """Those trials, by index."""
+        places = [Place(s, None if at is None else at[trials]) for s, at in self.places]
+        stores = [store._replace(data=store.data[trials]) for store in self.stores]
+        return replace(self, places=places, stores=stores, ordinary=self.ordinary[trials])
+
+    @property
+    def memories(self) -> list[int]:
+        """The stores that pointers point into."""
+        return sorted({store for store, offsets in self.places if offsets is not None})
+
+    def for_simulator(self) -> tuple[list[Argument], dict[int, Buffer]]:
+        buffers = {
+            index: Buffer(np.ascontiguousarray(store.data).view(np.uint8), store.name)
+            for index, store in enumerate(self.stores)
+            if index in self.memories
+        }
+        arguments: list[Argument] = [
+            self.stores[store].value() if at is None else Pointer(buffers[store], at)
+            for store, at in self.places
+        ]
+        return arguments, buffers

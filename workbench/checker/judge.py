@@ -1,0 +1,126 @@
+"""The verdict on two versions of one function, by running both."""
+
+from collections.abc import Sequence
+
+from workbench.checker.comparison import Comparison
+from workbench.checker.evidence import Evidence
+from workbench.checker.generate import Generator
+from workbench.checker.programs import Program, Unrunnable, threads_needed
+from workbench.checker.survey import work_of
+from workbench.checker.verdict import Kind, Verdict
+from workbench.ir.attributes import denormal_mode
+from workbench.ir.core import Function, Module
+from workbench.ir.types import DOUBLE, FLOAT
+from workbench.numerics.denormals import IEEE
+from workbench.sim.faults import NoModel, Unsupported
+from workbench.targets.chips import Target
+
+_PERMISSIONS = ("contract", "reassoc", "arcp", "nsz", "nnan", "ninf", "nsw", "nuw", "exact")
+_MATRIX_WORK = 16  # what a matrix instruction costs for each element of its result
+
+
+def programs(
+    before: Module, old: Function, after: Module, new: Function, target: Target
+) -> tuple[Program, Program]:
+    """An original that cannot tell lanes apart is run by one thread, whatever it has become."""
+    threads = threads_needed(before, old, target)
+    later = threads if threads > 1 else threads_needed(after, new, target)
+    return Program(before, old, target, threads), Program(after, new, target, later)
+
+
+def judge(
+    before: Program, after: Program, *, inputs: object = None, seed: int = 0, licensed: bool = False
+) -> Verdict:
+    """If `licensed`, the user asked for the change, and it needs no flag."""
+    name = before.function.name
+    try:
+        comparisons = _compare(before, after, inputs, seed, licensed)
+    except (Unrunnable, Unsupported, NoModel) as error:
+        return Verdict("unchecked", str(error), name)
+    defined = [each for each in comparisons if len(each.inputs)]
+    if not defined:
+        fault = max(comparisons[0].undefined, key=lambda each: each.trials.sum())
+        return Verdict("unchecked", f"the original stops on every input tried, at {fault}", name)
+    trials = sum(len(each.inputs) for each in defined)
+    changed = sum(int(each.changed.sum()) for each in defined)
+    evidence = Evidence(defined)
+    kind, reason = _conclusion(evidence, trials, changed, licensed)
+    notes = _notes(before, after, comparisons)
+    return Verdict(kind, reason, name, trials, changed, notes=notes, evidence=evidence)
+
+
+def _assumed_apart(before: Program, after: Program) -> list[int]:
+    """Making a kernel of a function assumes that its pointers do not overlap, and says so."""
+    if before.function.is_kernel or not after.function.is_kernel:
+        return []
+    pairs = enumerate(zip(before.function.parameters, after.function.parameters, strict=True))
+    return [i for i, (a, b) in pairs if "noalias" in b.attributes and "noalias" not in a.attributes]
+
+
+def _compare(
+    before: Program, after: Program, inputs: object, seed: int, licensed: bool
+) -> list[Comparison]:
+    generator = Generator(before, inputs, seed=seed, apart=_assumed_apart(before, after))
+    later = after.threads * sum(
+        work_of(inst) * (_MATRIX_WORK if "mfma" in inst.op or "wmma" in inst.op else 1)
+        for inst in after.instructions()
+    )
+    survey = generator.survey
+    work = max(survey.work, later if after.threads == 1 else later // _MATRIX_WORK)
+    comparisons: list[Comparison] = []
+    for tame in (False, True):
+        for batch in generator.batches(max(work, later // 4), tame=tame):
+            each = Comparison(
+                before, after, batch, work=work, max_steps=survey.max_steps, licensed=licensed
+            )
+            comparisons.append(each)
+            if each.wrong.any():
+                return comparisons
+        left_out = sum(int(f.trials.sum()) for f in comparisons[0].undefined)
+        if len(comparisons[0].inputs) >= left_out or len(batch) == 1:
+            break
+    return comparisons
+
+
+def _conclusion(evidence: Evidence, trials: int, changed: int, licensed: bool) -> tuple[Kind, str]:
+    inputs = f"{trials:,} input{'s' * (trials != 1)}"
+    if failed := evidence.failed:
+        wrong = f"{int(failed.wrong.sum()):,} of {inputs}"
+        if failed.complaint:
+            return "miscompile", failed.complaint
+        if any((fault.trials & failed.wrong).any() for fault in failed.faults):
+            return "miscompile", f"it goes wrong on {wrong}, on which the original is defined"
+        return "miscompile", f"results differ on {wrong} in a way that no flag allows"
+    if doubt := next((each.doubt for each in evidence.comparisons if each.doubt), ""):
+        return "unchecked", doubt
+    if not changed:
+        return "identical", f"the same bits on {inputs}"
+    allowed = "the settings ask" if licensed else _licence(evidence.comparisons[0].before)
+    return "permitted", f"results differ on {changed:,} of {inputs}, only as {allowed}"
+
+
+def _licence(program: Program) -> str:
+    has = [flag for flag in _PERMISSIONS if flag in program.flags]
+    parts = [f"the input's flags ({', '.join(has)})"] if has else []
+    parts += ["llvm.fmuladd"] * ("llvm.fmuladd" in program.ops)
+    modes = {denormal_mode(program.function, type) for type in (FLOAT, DOUBLE)}
+    parts += ["the denormal mode"] * (modes != {IEEE})
+    verb = "allow" if has or len(parts) > 1 else "allows"
+    return f"{' and '.join(parts) or 'what the input leaves undefined'} {verb}"
+
+
+def _notes(before: Program, after: Program, comparisons: Sequence[Comparison]) -> list[str]:
+    notes = []
+    if before.threads != after.threads:
+        notes.append(
+            f"The original was run by one thread and the new version by {after.threads}. A matrix "
+            "instruction counts as an exact dot product, which `reassoc contract` allows."
+        )
+    elif before.threads > 1:
+        notes.append(f"Both versions were run by one work-group of {before.threads} threads.")
+    if apart := [before.function.parameters[i].name for i in _assumed_apart(before, after)]:
+        notes.append(f"As the kernel assumes, {', '.join(apart)} never overlapped.")
+    faults = [fault for each in comparisons for fault in each.undefined]
+    if count := sum(int(fault.trials.sum()) for fault in faults):
+        notes.append(f"{count:,} more inputs were left out, where the original stops: {faults[0]}")
+    return notes

@@ -1,0 +1,132 @@
+"""Every float that the new version computed, and how. The original is then steered towards them."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from workbench.checker import keys, residues
+from workbench.checker.flow import MAD, Flow, Lanes, Operation
+from workbench.checker.inputs import Inputs
+from workbench.checker.programs import Program
+from workbench.checker.shadow import Column
+from workbench.numerics.arrays import Array
+from workbench.numerics.denormals import FLUSH
+from workbench.sim.machine import Event
+from workbench.sim.ops.matrix_cores import operands_as_matrices
+from workbench.sim.values import Value
+from workbench.targets.matrix_calls import read_matrix_call
+
+_MOST_CONSTANTS = 32
+
+
+class Entry(NamedTuple):
+    operation: Operation  # its arguments keep only their numbers
+    ids: Array
+
+
+class Record(Flow):
+    def __init__(self, program: Program, inputs: Inputs, constants: frozenset[float]) -> None:
+        """`constants` are the original's, which the new version may have folded away."""
+        super().__init__(program, len(inputs))
+        self.entries: list[Entry] = []
+        self.trials = Column(np.int32, -1)  # -1 where it did not really run
+        self.wrongly_flushed = np.zeros(len(inputs), bool)  # by a mad, while denormals are kept
+        self._kinds, self._names = Column(np.uint8), Column(np.uint32)
+        self._arguments = [Column(np.int32) for _ in range(3)]
+        known = [store.data for store in inputs.stores if store.element.format]
+        known.append(np.array([[0.0, 1.0, *sorted(constants)[:_MOST_CONSTANTS]]]))
+        with np.errstate(all="ignore"):
+            for data in known:
+                self._add_known(data, len(inputs))
+        program.run(inputs, self)
+
+    def _add_known(self, data: Array, trials: int) -> None:
+        """Values that it has without computing them, spread over the threads."""
+        data = np.broadcast_to(data, (trials, data.shape[1]))
+        padded = np.pad(
+            data.astype(np.float64), ((0, 0), (0, -data.shape[1] % self.program.threads))
+        )
+        self.operate(Operation("leaf"), padded.reshape(self.rows, -1))
+
+    def settle(self, operation: Operation, ids: Array, data: Array) -> tuple[Array, Array]:
+        kind, arguments, live = operation[:3]
+        numbers = tuple([Lanes(each.ids, each.ids) for each in arguments])
+        self.entries.append(Entry(operation._replace(arguments=numbers), ids))
+        self.trials.append(
+            self.trial if live is None else np.where(live, self.trial, -1), ids.shape
+        )
+        self._kinds.append(keys.KINDS.get(kind, 0), ids.shape)
+        name = operation.instruction.name if operation.instruction else ""
+        self._names.append(keys.of_name(name), ids.shape)
+        for slot, column in enumerate(self._arguments):
+            column.append(arguments[slot].ids if slot < len(arguments) else 0, ids.shape)
+        return super().settle(operation, ids, data)
+
+    def _computed(self, event: Event) -> Lanes | None:
+        op = event.instruction.op
+        if op == MAD:
+            self._watch_mad(event)
+        return self._dot(event) if "mfma" in op or "wmma" in op else super()._computed(event)
+
+    def _watch_mad(self, event: Event) -> None:
+        mode = self.mode_of(event)
+        if mode.mode != FLUSH:
+            a, b, c = (each.data for each in event.operands if isinstance(each, Value))
+            flushed, kept = mode.mad(a, b, c), mode.add(mode.mul(a, b), c)
+            lost = ((flushed != kept) & ~np.isnan(kept)).any(axis=1)
+            lost = np.broadcast_to(lost if event.active is None else lost & event.active, self.rows)
+            self.wrongly_flushed |= lost.reshape(len(self.wrongly_flushed), -1).any(axis=1)
+
+    def _dot(self, event: Event) -> Lanes | None:
+        """A matrix instruction adds an exact dot product to each element of C."""
+        assert isinstance(event.result, Value)
+        target, data = self.program.target, event.result.data
+        if len(data) < self.rows:
+            data = np.broadcast_to(data, (self.rows, data.shape[1]))
+        slot = read_matrix_call(event.instruction, target).operands[2]
+        _, a, b, _, lane, register = operands_as_matrices(
+            event._replace(result=Value(data)), target
+        )
+        left, right = residues.of_floats(a), residues.of_floats(b)
+        terms = (
+            residues.multiply(left[..., k, None], right[..., None, k, :]) for k in range(a.shape[3])
+        )
+        product = np.zeros((len(a), target.wave, data.shape[1]), np.int64)
+        product[:, lane, register] = functools.reduce(residues.add, terms)
+        live = None if event.active is None else event.active[:, None]
+        dot = Operation("dot", (self.operand(event, slot),), live, frozenset({"reassoc"}))
+        return self.operate(dot._replace(product=product.reshape(data.shape)), data)
+
+    @functools.cached_property
+    def sizes(self) -> Array:
+        with np.errstate(all="ignore"):
+            sizes = keys.of_size(self.values.all())
+        sizes[0] = 0  # an operand that is not there
+        return sizes
+
+    @functools.cached_property
+    def value_keys(self) -> Array:
+        return keys.of_value(self.trials.all(), self.sizes)
+
+    @functools.cached_property
+    def computed_values(self) -> keys.KeySet:
+        return keys.KeySet(self.value_keys)
+
+    @functools.cached_property
+    def named_values(self) -> keys.KeySet:
+        computed = self._kinds.all() > 0
+        return keys.KeySet(self.value_keys[computed] + self._names.all()[computed])
+
+    @functools.cached_property
+    def operations(self) -> keys.KeySet:
+        ids = np.flatnonzero(self._kinds.all())
+        sizes = (self.sizes[column[ids]] for column in self._arguments)
+        return keys.KeySet(keys.of_operation(self.value_keys[ids], self._kinds[ids], *sizes))
+
+    @functools.cached_property
+    def fused_factors(self) -> keys.KeySet:
+        """The pairs of factors of its fused operations."""
+        ids = np.flatnonzero(self._kinds.all() == keys.KINDS["fma"])
+        left, right = (self.sizes[column[ids]] for column in self._arguments[:2])
+        return keys.KeySet(keys.of_value(self.trials[ids], left + right))

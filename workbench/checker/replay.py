@@ -1,0 +1,116 @@
+"""The original, run again with each choice that its flags leave made as the new version made it.
+
+Every result that is put in is one that the instruction may give. So if the outputs then agree bit
+for bit, the new version's behaviour is one of the original's.
+"""
+
+import functools
+
+import numpy as np
+
+from workbench.checker import leeway
+from workbench.checker.accesses import access_of
+from workbench.checker.algebra import Algebra
+from workbench.checker.flow import COPIES, Flow, Lanes, Operation
+from workbench.checker.forms import Forms
+from workbench.checker.inputs import Inputs
+from workbench.checker.outputs import DOUBTFUL, FREE, SIGN_FREE
+from workbench.checker.programs import Program
+from workbench.checker.record import Record
+from workbench.checker.regrouping import Regrouping, Strategy
+from workbench.numerics.arrays import Array
+from workbench.numerics.denormals import IEEE
+from workbench.sim.machine import Event
+from workbench.sim.values import ANY_UNDEF, POISON, Datum, Value, make
+
+_OURS = FREE | SIGN_FREE | DOUBTFUL
+_UNJUDGED = FREE | POISON | ANY_UNDEF
+
+
+class Replay(Flow):
+    def __init__(
+        self,
+        program: Program,
+        inputs: Inputs,
+        record: Record,
+        algebra: Algebra | None,
+        strategy: Strategy,
+        *,
+        through_memory: bool = True,
+    ) -> None:
+        super().__init__(program, len(inputs), through_memory=through_memory)
+        ordinary = inputs.ordinary[self.trial[:, 0]]
+        self.forms = Forms(self, record, ordinary, runner_up=strategy.earliest)
+        self.regrouping = algebra and Regrouping(
+            self, record, algebra, self.forms, ordinary, strategy
+        )
+        self._steered_by = np.zeros(self.rows, np.uint8)  # the marks of conditions and addresses
+        self._mode = IEEE
+        self.result = program.run(inputs, self)
+
+    def steered_by(self, bits: int) -> Array:
+        """The trials whose path, or whose addresses, hang on a value with one of those marks."""
+        return np.asarray((self._steered_by & bits).reshape(-1, self.program.threads).any(axis=1))
+
+    def __call__(self, event: Event) -> Datum | None:
+        inst, result = event.instruction, event.result
+        slot = next((i for i, type in enumerate(event.types) if type.format), None)
+        self._mode = self.mode_of(event, slot).mode if slot is not None else IEEE
+        if inst.op == "fptrunc" and self._mode == IEEE:
+            self._mode = self.mode_of(event).mode
+        settled = self.follow(event)
+        self._watch_steering(event)
+        if not isinstance(result, Value):
+            return None
+        if settled is None or inst.op in COPIES:
+            return leeway.of_other(event, result, self.flags_of(event), self._mode)
+        kept = 0 if result.marks is None else result.marks & (255 - _OURS)
+        marks = settled.marks | kept
+        return make(settled.data, marks) if marks.any() else Value(settled.data)
+
+    def _watch_steering(self, event: Event) -> None:
+        if event.instruction.op in ("br", "switch") and event.operands:
+            value = event.operands[0]
+        elif access := access_of(event):
+            value = access.pointer
+        else:
+            return
+        if isinstance(value, Value) and value.marks is not None:
+            marks = value.marks[:, 0]
+            self._steered_by |= marks if event.active is None else marks * event.active
+
+    def multiply_add(self, base: Operation, a: Lanes, b: Lanes, c: Lanes, *, fused: bool) -> Lanes:
+        """Whatever the target does with `llvm.fmuladd`, a pass may do either."""
+        return super().multiply_add(base, a, b, c, fused=False)
+
+    def settle(self, operation: Operation, ids: Array, data: Array) -> tuple[Array, Array]:
+        marks = np.zeros((1, 1), np.uint8)
+        regrouping = self.regrouping
+        if operation.kind in ("leaf", "copy"):
+            regroups = False
+        else:
+            # An operation on constants alone is folded as it stands.
+            regroups = "reassoc" in operation.flags and len(data) == len(ids)
+            data, marks = self._settle_arithmetic(operation, ids, data, regroups=regroups)
+        if regrouping and not regroups:
+            regrouping.note(operation, ids, data)
+        self.forms.note(operation, ids, data)
+        return data, marks
+
+    def _settle_arithmetic(
+        self, operation: Operation, ids: Array, data: Array, *, regroups: bool
+    ) -> tuple[Array, Array]:
+        regrouping = self.regrouping if regroups else None
+        marks = functools.reduce(
+            np.bitwise_or,
+            [regrouping.inherited_marks(x) if regrouping else x.marks for x in operation.arguments],
+        )
+        judged = np.broadcast_to(marks & _UNJUDGED == 0, ids.shape)
+        judged = judged if operation.live is None else judged & operation.live
+        choice = self.forms.choose(operation, data, judged)
+        marks = leeway.of_arithmetic(operation, choice.data, marks, self._mode)
+        if regrouping is None:
+            return choice.data, marks | leeway.mark(DOUBTFUL, choice.doubtful)
+        data, own = regrouping.settle(operation, ids, choice, judged & (marks & _UNJUDGED == 0))
+        regrouping.keep_passing(ids, marks)
+        return data, marks | own

@@ -1,0 +1,160 @@
+"""Seeded numbers, in families that each bring out one kind of difference."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workbench.numerics.formats import FloatFormat
+
+Floats = NDArray[np.float64]
+Shape = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Draw:
+    """A request for (trials, lanes) numbers of one family."""
+
+    random: np.random.Generator
+    shape: Shape
+    format: FloatFormat
+    constants: Sequence[float]  # the program's own
+    shared: Floats  # (trials, 2): the same for every argument, so that arguments can be related
+
+    def signs(self) -> Floats:
+        return self.random.integers(0, 2, self.shape) * 2.0 - 1.0
+
+    def sized(self, least: int, most: int) -> Floats:
+        """Either sign, a random significand, and an exponent between those two."""
+        exponents = self.random.integers(least, most + 1, self.shape)
+        return np.ldexp(self.random.uniform(1, 2, self.shape), exponents) * self.signs()
+
+    def among(self, values: Sequence[float]) -> Floats:
+        return np.asarray(values, np.float64)[self.random.integers(0, len(values), self.shape)]
+
+    def mixed(self, share: float, these: Floats, others: Floats) -> Floats:
+        return np.where(self.random.random(self.shape) < share, these, others)
+
+    def nudged(self, values: Floats) -> Floats:
+        """Half of them moved by an ulp or so."""
+        return values * (1 + self.among([0, 0, -1, 1]) * 2.0**-self.format.fraction_bits)
+
+
+def _ordinary(draw: Draw) -> Floats:
+    return draw.sized(-2, 1)
+
+
+def _positive(draw: Draw) -> Floats:
+    return np.abs(draw.sized(-2, 1))
+
+
+def _spread(draw: Draw) -> Floats:
+    reach = min(draw.format.bias // 4, 12)
+    return draw.sized(-reach, reach)
+
+
+def _any_size(draw: Draw) -> Floats:
+    return draw.sized(1 - draw.format.bias, draw.format.bias)
+
+
+def _whole(draw: Draw) -> Floats:
+    return draw.among([0, 1, 1, 2, 3, 4]) * draw.signs()
+
+
+def _zeros(draw: Draw) -> Floats:
+    """Often one sign throughout, since only a whole row of -0.0 products sums to -0.0."""
+    sign = draw.random.choice([-1.0, 1.0], (draw.shape[0], 1))
+    style = draw.random.integers(0, 3, (draw.shape[0], 1))
+    scattered = draw.mixed(0.6, 0.0 * draw.signs(), _ordinary(draw))
+    return np.select([style == 0, style == 1], [0.0 * sign, sign * _positive(draw)], scattered)
+
+
+def _special_values(draw: Draw) -> Floats:
+    format = draw.format
+    edges = (1, (1 << format.fraction_bits) - 1, 1 << format.fraction_bits, format.infinity - 1)
+    return draw.among([0, 0, 1, np.inf, np.inf, np.nan, *map(format.decode, edges)]) * draw.signs()
+
+
+def _specials(draw: Draw) -> Floats:
+    return draw.mixed(0.7, _special_values(draw), _ordinary(draw))
+
+
+def _few_specials(draw: Draw) -> Floats:
+    return draw.mixed(0.25 / draw.shape[1], _special_values(draw), _ordinary(draw))
+
+
+def _denormals(draw: Draw) -> Floats:
+    least = 1 - draw.format.bias
+    return draw.mixed(0.6, draw.sized(least - draw.format.fraction_bits, least), _ordinary(draw))
+
+
+def _tiny_products(draw: Draw) -> Floats:
+    least = 1 - draw.format.bias
+    return draw.mixed(0.65, draw.sized(least // 2 - 3, least // 2), draw.sized(least, least + 1))
+
+
+def _near_ties(draw: Draw) -> Floats:
+    """Half-length significands make products that end halfway; a tiny addend then decides."""
+    precision = draw.format.fraction_bits + 1
+    steps = draw.random.integers(0, 8, draw.shape) * 2.0 ** -(precision // 2)
+    tiny = draw.among([2.0**-precision, 2.0 ** max(-3 * precision, 1 - draw.format.bias)])
+    return draw.mixed(0.75, 1 + steps, tiny) * draw.signs()
+
+
+def _cancelling(draw: Draw) -> Floats:
+    x, y = draw.shared[:, :1], draw.shared[:, 1:]
+    chosen = np.choose(draw.random.integers(0, 6, draw.shape), [x, x, y, y, x * y, x * y])
+    return draw.nudged(chosen) * draw.signs()
+
+
+def _own_constants(draw: Draw) -> Floats:
+    near = draw.nudged(draw.among([1.0, *draw.constants])) * draw.among([1, 1, -1])
+    return draw.mixed(0.6, near, _ordinary(draw))
+
+
+# Trial k is of family k % 16, so that even a few trials have some of each sort.
+FAMILIES: tuple[Callable[[Draw], Floats], ...] = (
+    *(_ordinary, _specials, _positive, _zeros, _ordinary, _tiny_products, _spread, _cancelling),
+    *(_ordinary, _denormals, _whole, _few_specials, _positive, _near_ties, _any_size),
+    _own_constants,
+)
+_UNRELATED = np.array([family in (_ordinary, _positive, _spread) for family in FAMILIES])
+
+
+def is_ordinary(trials: int) -> NDArray[np.bool_]:
+    """The trials of moderate, unrelated values, on which nothing is equal by chance."""
+    return np.resize(_UNRELATED, trials)
+
+
+def floats(
+    random: np.random.Generator,
+    format: FloatFormat,
+    lanes: int,
+    constants: Sequence[float],
+    shared: Floats,
+) -> Floats:
+    """A row for each row of `shared`; the caller rounds them to the format."""
+    values, period = np.empty((len(shared), lanes)), len(FAMILIES)
+    for index, family in enumerate(FAMILIES[: len(shared)]):
+        rows = shared[index::period]
+        values[index::period] = family(Draw(random, (len(rows), lanes), format, constants, rows))
+    return values
+
+
+def integers(
+    random: np.random.Generator, bits: int, shape: Shape, constants: Sequence[int]
+) -> NDArray[np.int64]:
+    """Small ones, which overflow nothing; any bits; and the edges of the type and the program."""
+    top = 1 << (min(bits, 64) - 1)
+    edges = [0, 1, -1, top - 1, -top, *(c + step for c in constants for step in (-1, 0, 1))]
+    choices = [
+        random.integers(-9, 10, shape),
+        random.integers(0, 65, shape),
+        random.integers(-top, top, shape),
+        random.choice(np.array([edge % 2**64 for edge in edges], np.uint64), shape).view(np.int64),
+    ]
+    family = random.integers(0, len(choices) + 1, (shape[0], 1))
+    family[::4] = 0
+    each_its_own = random.integers(0, len(choices), shape)
+    return np.choose(np.where(family == len(choices), each_its_own, family), choices)

@@ -1,0 +1,56 @@
+"""A verdict, with the evidence for it. What is costly to work out from that is done on first use."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+from workbench.display import Displayable
+from workbench.errors import WorkbenchError
+from workbench.rewrite.remarks import Remark
+
+if TYPE_CHECKING:
+    from workbench.checker.evidence import Evidence
+    from workbench.checker.example import Example
+    from workbench.checker.tracing import Followed
+
+Kind = Literal["identical", "permitted", "unchecked", "miscompile"]
+BEST_TO_WORST: tuple[Kind, ...] = ("identical", "permitted", "unchecked", "miscompile")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Verdict(Displayable):
+    """Whether the numbers moved, and whether they were allowed to."""
+
+    _view = "numbers:numbers_view"
+
+    kind: Kind
+    reason: str = ""
+    function: str = ""  # the one that it is about; of several, the one with the worst verdict
+    trials: int = 0  # the inputs that were compared
+    changed: int = 0  # those on which something differs
+    guilty: Remark | None = None  # of a miscompile: the rewrite after which it first shows
+    notes: Sequence[str] = ()
+    parts: Sequence["Verdict"] = ()  # one for each function, if there are several
+    evidence: "Evidence | None" = None
+
+    @property
+    def summary(self) -> str:
+        where = f" in @{self.function}" if self.parts and self.kind != "identical" else ""
+        blame = f"; guilty: {self.guilty.rule} at {self.guilty.place}" if self.guilty else ""
+        return f"{self.kind}{where}: {self.reason}{blame.removesuffix(' at ')}"
+
+    @functools.cached_property
+    def example(self) -> "Example | None":
+        """A small input that shows a miscompile; otherwise the one on which results differ most."""
+        return self.evidence.example if self.evidence else None
+
+    def trace(self, inputs: Any = None) -> "Followed":
+        """One input, value by value through both versions. What it leaves out is made up."""
+        if self.evidence is None:
+            raise WorkbenchError(f"no input can be followed here ({self.summary})")
+        return self.evidence.follow(inputs)
+
+
+def worst_of(verdicts: Sequence[Verdict]) -> Verdict:
+    return max(verdicts, key=lambda each: (BEST_TO_WORST.index(each.kind), each.trials))

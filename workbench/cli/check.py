@@ -1,0 +1,63 @@
+"""Say whether two versions of a program compute the same. The status is 1 for a miscompile, and 3
+where it cannot tell.
+"""
+
+import argparse
+
+from workbench.cli.common import read_input, show
+from workbench.errors import WorkbenchError
+from workbench.pipeline.verdicts import check
+
+_STATUS = {"identical": 0, "permitted": 0, "miscompile": 1, "unchecked": 3}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Exit status: 0 identical or permitted, 1 miscompile, 2 bad input, 3 unchecked."
+    add = parser.add_argument
+    add("before", help="the original, whose flags give permission; - is standard input")
+    add("after", help="the new version")
+    add("--function", help="check only this one")
+    add("--target", help="the chip, such as haswell or gfx942")
+    add("--denormals", help="keep, flush, or another mode for both versions")
+    add(
+        "--input",
+        action="append",
+        metavar="NAME=VALUE",
+        help="a number, several with commas between, or a range LOW:HIGH; once for each parameter",
+    )
+    add("--seed", type=int, default=0, help="of the inputs that are made up")
+    add("--brief", action="store_true", help="print one line")
+
+
+def main(args: argparse.Namespace) -> int:
+    if args.before == args.after == "-":
+        raise WorkbenchError("only one of the two versions can come from standard input")
+    verdict = check(
+        read_input(args.before),
+        read_input(args.after),
+        function=args.function,
+        target=args.target,
+        denormals=args.denormals,
+        inputs=dict(map(_read_input, args.input)) if args.input else None,
+        seed=args.seed,
+    )
+    show(verdict.summary if args.brief else verdict)
+    return _STATUS[verdict.kind]
+
+
+def _read_input(text: str) -> tuple[str, object]:
+    name, _, value = text.partition("=")
+    try:
+        if ":" in value:
+            low, high = map(_number, value.split(":"))
+            return name, (low, high)
+        numbers = [_number(word) for word in value.split(",")]
+    except ValueError:
+        raise WorkbenchError(f"cannot read --input {text}: write a=1.5, a=1,2,3 or a=0:1") from None
+    return name, numbers if len(numbers) > 1 else numbers[0]
+
+
+def _number(word: str) -> float:
+    if word.removeprefix("-").isdecimal() and word != "-0":
+        return int(word)
+    return float.fromhex(word) if "x" in word.lower() else float(word)
