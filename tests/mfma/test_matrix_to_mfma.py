@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import workbench as wb
+from tests.support.tools import run_tool
 from workbench.targets.chips import get_target
 from workbench.targets.matrix_instructions import instructions_of
 
@@ -205,3 +206,37 @@ def test_padding_keeps_a_negative_zero_and_makes_no_nan_of_an_infinity():
     a, b = np.array([[-0.0] * 3, [1, 1, np.inf]], np.float32), np.ones(3, np.float32)
     out = wb.simulate(kernel, a.flatten("F"), b, np.ones(2, np.float32), threads=64).buffers[2]
     assert out.tobytes() == np.array([-0.0, np.inf], np.float32).tobytes()
+
+
+def test_a_product_in_a_loop_and_one_that_reads_it():
+    matrix = "<400 x float>"
+    multiply = f"call fast {matrix} @llvm.matrix.multiply({matrix} %x{{0}}, {matrix} %x{{0}}, i32 20, i32 20, i32 20)"
+    text = f"""define void @f(ptr %a, ptr %c, ptr %out, i32 %n) {{
+    entry:
+      %x1 = load {matrix}, ptr %a, align 4
+      br label %loop
+    loop:
+      %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+      %old = load {matrix}, ptr %c, align 4
+      %p = {multiply.format(1)}
+      %sum = fadd fast {matrix} %old, %p
+      store {matrix} %sum, ptr %c, align 4
+      %next = add i32 %i, 1
+      %more = icmp ult i32 %next, %n
+      br i1 %more, label %loop, label %done
+    done:
+      %x2 = load {matrix}, ptr %c, align 4
+      %q = {multiply.format(2)}
+      store {matrix} %q, ptr %out, align 4
+      ret void
+    }}"""
+    trace = wb.run(text, PASSES, target="gfx942")
+    a, c = np.random.default_rng(0).integers(-2, 3, (2, 20, 20)).astype(np.float32)
+    out = wb.simulate(trace.module, a, c, c * 0, 3, threads=64).buffers[2]
+    assert np.array_equal(out, (c + 3 * a @ a) @ (c + 3 * a @ a)) and "v_mfma" in trace.asm
+
+
+def test_the_kernels_text_compiles_in_llc_with_no_options():
+    for target in ("gfx942", "gfx1100:wave64"):
+        text = str(wb.run(wb.example("half_tile"), PASSES, target=target).module)
+        assert re.search("v_(mfma|wmma)", run_tool("llc-22", "-verify-machineinstrs", input=text))

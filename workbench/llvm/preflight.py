@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from workbench.errors import BackendError
 from workbench.ir.amdgpu_calls import BUFFER_OPS, MATRIX_OPS, buffer_op
 from workbench.ir.attributes import attribute
-from workbench.ir.core import Function, Instruction, Module
+from workbench.ir.core import Function, Instruction, Module, Operand
 from workbench.ir.mlir_types import ValueType
 from workbench.ir.printer import local_names, print_instruction
 from workbench.rewrite.remarks import Remark
@@ -67,8 +67,15 @@ def target_remarks(module: Module, target: Target) -> list[Remark]:
             remarks.append(Remark("declined", refusal.code, refusal.text, *where))
             continue
         if is_matrix_call(call) and _in_table(target):
-            if undefined := read_matrix_call(call, target).undefined:
-                remarks.append(Remark("warning", "undefined-modifier", undefined, *where))
+            read = read_matrix_call(call, target)
+            if read.undefined:
+                remarks.append(Remark("warning", "undefined-modifier", read.undefined, *where))
+            if read.instruction.takes_scales and not read.scales:
+                text = (
+                    f"two literal zeros for scales select {read.instruction.mnemonic}, which does "
+                    "not scale. At run time the byte 0 would mean 2^-127; 127 means 1"
+                )
+                remarks.append(Remark("note", "unscaled", text, *where))
         if _READS_BYTE_FLOATS.match(call.details.callee):
             if change := _change_of_meaning(module, function, target):
                 remarks.append(Remark("warning", "fp8-meaning", change, *where))
@@ -83,10 +90,14 @@ def _calls(module: Module) -> Iterator[tuple[Function, Instruction]]:
         seen: set[object] = set()
         for inst in function.instructions():
             if callee := inst.details.callee:
-                key = (callee, *inst.operands[3:6]) if is_matrix_call(inst) else callee
+                key = (callee, *_constants(inst.operands[3:])) if is_matrix_call(inst) else callee
                 if key not in seen:
                     seen.add(key)
                     yield function, inst
+
+
+def _constants(operands: tuple[Operand, ...]) -> list[Operand | None]:
+    return [None if isinstance(each, int) else each for each in operands]
 
 
 def _in_table(target: Target) -> bool:

@@ -8,6 +8,7 @@ from workbench.readers.mlir.writer import Value
 _AXES = ("x", "y", "z")
 # In the implicit arguments of code object 5: the offset of the first of three, and their bytes.
 _IMPLICIT = {"gpu.grid_dim": (0, 4), "gpu.block_dim": (12, 2)}
+_HINTS = {"sched.barrier": "i32", "s.setprio": "i16", "iglp.opt": "i32"}
 _SHUFFLES = {"xor": "xor", "up": "sub", "down": "add", "idx": ""}
 _MAY_CROSS = (
     "none non_mem_non_sideffect valu salu mfma_wmma all_vmem vmem_read vmem_write "
@@ -86,6 +87,14 @@ def scheduling_barrier(op: Operation) -> None:
         raise op.error(f"has an {unknown_name('option', name, _SCHEDULING_BITS)}")
     mask = sum(_SCHEDULING_BITS[name] for name in set(names))
     op.writer.do(call("amdgcn.sched.barrier", "void", f"i32 {mask}"))
+
+
+@reads("rocdl", _HINTS)
+def scheduling_hint(op: Operation) -> None:
+    (number,) = op.read("N {}")
+    op.writer.do(
+        call(op.name.replace("rocdl", "amdgcn"), "void", f"{_HINTS[op.name[6:]]} {number}")
+    )
 
 
 @reads("gpu", "shuffle")

@@ -19,7 +19,7 @@ from workbench.readers.mlir.writer import Line, Value
 _SECTION = re.compile(r"^[ \t]*// -----[ \t]*$", re.M)
 _VISIBILITY = re.compile(r"(?:private|public|nested)\b")
 _MODULES = ("module", "builtin.module", "gpu.module", "stream.executable")
-_FUNCTIONS = ("func.func", "gpu.func")
+_FUNCTIONS = ("func.func", "gpu.func", "util.func")
 _GROUP_SIZE = re.compile(r"(?:workgroup_size = \[|array<i32: )(\d{1,4}), (\d{1,4}), (\d{1,4})")
 _DISPATCH = re.compile(r"\b(?:flow|stream\.cmd)\.dispatch @")
 
