@@ -14,6 +14,7 @@ from workbench.ir.opcodes import kind_of
 from workbench.llvm.passes import LlvmPass, llvm_pass, tally
 from workbench.pipeline.load import source_of
 from workbench.pipeline.load_llvm import load_fragment
+from workbench.pipeline.reports import Counts
 from workbench.pipeline.step import Remarks, Step
 from workbench.pipeline.trace import Settings, Trace
 from workbench.readers.dump import Dump, Record
@@ -114,7 +115,7 @@ class DumpStep(Step):
     def remarks(self) -> Remarks:
         record, found = self._record, []
         count = machine_ops_in if self.is_machine_ir else ops_in
-        if record.first_sight or (self.is_machine_ir and record.changed and not self.before_text):
+        if record.first_sight or (self.text_only and record.changed and not self.before_text):
             found.append(Remark("note", "first-print", _UNSEEN, self.name))
         elif record.changed:
             text = tally(count(self.before_text), count(self.after_text))
@@ -123,10 +124,15 @@ class DumpStep(Step):
             passes = ", ".join(dict.fromkeys(record.after_loops))
             text = f"the diff and the verdict include what loop passes did just before: {passes}"
             found.append(Remark("note", "includes-loop-passes", text, self.name))
+        if record.late_removal:
+            text = (
+                "only a print of the module shows a function gone; the inliner may have removed it"
+            )
+            found.append(Remark("note", "removed-earlier", text, self.name))
         return Remarks(found)
 
     @functools.cached_property
-    def verdict(self) -> "Verdict":  # type: ignore[override]
+    def verdict(self) -> "Verdict":
         from workbench.checker.verdict import Verdict
 
         if reason := self.text_only or (self._record.first_sight and _UNSEEN):
@@ -143,6 +149,10 @@ class DumpStep(Step):
         if record.changed and record.form == "ir":  # only what lies outside the functions
             return dump.modules.at(2 * self._index + side)
         return record.body
+
+
+class DumpCounts(Counts):
+    _view = "dump:counts_view"
 
 
 class DumpTrace(Trace):
@@ -180,6 +190,12 @@ class DumpTrace(Trace):
                 "those on its first IR, or use wb.run(step.after, ...) on any step"
             )
         return super().but(**changes)
+
+    def chart(self) -> Counts:
+        return DumpCounts(self)
+
+    def _back_end_remarks(self) -> tuple[()]:
+        return ()  # the dump shows what its own back end did
 
     def _parse(self, text: str) -> Module:
         if not text.strip():

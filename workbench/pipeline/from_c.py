@@ -69,4 +69,6 @@ def _compile(text: str, flags: Sequence[str], name: str) -> tuple[str, str]:
 def _for_no_chip(module: Module) -> Module:
     """clang compiles for the host, whose headers it has; but the host is never our default."""
     module = edit_attributes(module, lambda attributes: without(attributes, CHIP_ATTRIBUTES))
-    return module if family_of(module.triple) == "x86" else replace(module, triple="", data_layout="")
+    return (
+        module if family_of(module.triple) == "x86" else replace(module, triple="", data_layout="")
+    )

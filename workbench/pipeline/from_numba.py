@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from workbench.errors import WorkbenchError
-from workbench.ir.core import Module, Source
+from workbench.ir.core import Function, Module, Source
 from workbench.ir.printer import print_function
 from workbench.ir.tokens import GLOBAL, quoted
 from workbench.pipeline.load_llvm import load_llvm
@@ -61,7 +61,14 @@ def _compiled(function: Any, name: str) -> dict[str, Any]:
 
 def _with_only(module: Module, root: str) -> str:
     """The module's text, with only the functions and variables that `root` needs."""
-    texts = {f"@{quoted(each.name)}": print_function(each) for each in module.functions}
+    # The bodies of numba's reference counting hold instructions that only the host has.
+    functions = [
+        Function(each.header._replace(prefix="", suffix=""))
+        if each.name.startswith("NRT_")
+        else each
+        for each in module.functions
+    ]
+    texts = {f"@{quoted(each.name)}": print_function(each) for each in functions}
     texts |= {line.partition(" = ")[0]: line for line in module.globals if line[0] == "@"}
     needed, pending = set(), [f"@{quoted(root)}"]
     while pending:
@@ -70,7 +77,7 @@ def _with_only(module: Module, root: str) -> str:
             pending += re.findall(GLOBAL, texts[name])
     kept = replace(
         module,
-        functions=tuple(f for f in module.functions if f"@{quoted(f.name)}" in needed),
+        functions=tuple(f for f in functions if f"@{quoted(f.name)}" in needed),
         globals=tuple(g for g in module.globals if g[0] != "@" or g.partition(" = ")[0] in needed),
     )
     return str(kept)

@@ -15,6 +15,7 @@ from workbench.pipeline.load_llvm import load_fragment, load_llvm
 from workbench.readers import parts, repairs
 from workbench.readers import text as texts
 from workbench.readers.dump import is_dump
+from workbench.readers.run_lines import RunLine, without_run_lines
 
 __all__ = ["example", "example_files", "load", "load_bytes", "load_llvm", "load_text", "read_file"]
 
@@ -22,8 +23,9 @@ Part = str | int | None
 
 _BITCODE_MAGIC = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 # No IR fits on one line without one of these.
-_NO_PATH = re.compile(r"[\n\r{}=\0`]|^\W*(;|declare\s|ret\s|store\s|(tail )?call\s|br\s)|^\s*$")
+_NO_PATH = re.compile(r"[\n\r{}=\0`]| %|^\W*(;|declare\s|ret\s|store\s|(tail )?call\s|br\s)|^\s*$")
 _FILE_NAME = re.compile(r"[^\s;%]*\.(ll|bc|mlir|txt|log)")
+_LONGEST_PATH = 32_767
 _LAYOUTS = ("column-major", "row-major")
 _EXAMPLE_SUFFIXES = (".ll", ".mlir")
 
@@ -114,18 +116,26 @@ def load_source(source: Source, layout: str = USUAL_LAYOUT, run_line: int | None
         return _in_layout(last_module(source), layout)
     command = run_defaults.chosen_line(source, run_line)
     if texts.is_mlir(source.text):
-        from workbench.pipeline.load_mlir import load_mlir
-
-        module = load_mlir(source.text, source.name)
-        notes = source.notes + module.source.notes
-        module = replace(module, source=replace(module.source, notes=notes))
-    else:
-        module = load_fragment(source)
+        return _in_layout(_load_mlir(source, command), layout)
+    module = load_fragment(source)
     if command:
         overruled = layout is not USUAL_LAYOUT
         module = run_defaults.apply(module, command, with_layout=not overruled)
         layout = layout if overruled else run_defaults.layout_of(command) or layout
     return _in_layout(module, layout)
+
+
+def _load_mlir(source: Source, command: RunLine | None) -> Module:
+    from workbench.pipeline.load_mlir import load_mlir
+
+    # The reader takes the first chip that the text names, so it sees only the chosen line's.
+    chip = command.options.get("mcpu") if command else None
+    text = without_run_lines(source.text) + f"\n// chipset={chip}" * bool(chip)
+    module = load_mlir(text, source.name)
+    notes = source.notes + module.source.notes
+    if command:
+        notes += run_defaults.notes_on(source, command, [f"chip {chip}"] * bool(chip))
+    return replace(module, source=replace(module.source, text=source.text, notes=notes))
 
 
 def _in_layout(module: Module, layout: str) -> Module:
@@ -157,6 +167,8 @@ def _chosen(text: str, part: Part, file: str) -> Source:
 
 def _is_path(text: str) -> bool:
     name = text.strip()
+    if len(name) > _LONGEST_PATH:
+        return False
     if not _NO_PATH.search(name) or _FILE_NAME.fullmatch(name):
         return True
     return "\n" not in name and os.path.isfile(name)

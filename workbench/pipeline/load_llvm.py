@@ -14,7 +14,14 @@ from workbench.readers.llvm import read_module
 def load_llvm(text: str, source: Source) -> Module:
     """Clean LLVM IR in any spelling. Errors point into `text`, under the source's name."""
     texts.check_limits(text, source.name)
+    return _read(text, source)
+
+
+def _read(text: str, source: Source) -> Module:
     translated, chip = spellings.translate_triple(text)
+    translated, note = spellings.translate_async_copies(translated)
+    if note:
+        source = replace(source, notes=(*source.notes, ("async-translated", note)))
     try:
         printed = normalise(translated, text, source.name)
     except BackendError:
@@ -33,9 +40,10 @@ def load_llvm(text: str, source: Source) -> Module:
 
 def load_fragment(source: Source) -> Module:
     """A module, or any piece of one. Each repair leaves a note in the module's source."""
+    texts.check_limits(source.text, source.name)
     try:
-        module, notes = load_llvm(source.text, source), repairs.note_missing_groups(source.text)
-    except (BackendError, texts.TooLarge):
+        module, notes = _read(source.text, source), repairs.note_missing_groups(source.text)
+    except BackendError:
         raise
     except WorkbenchError as error:
         if advice := texts.wrong_language(source.text):
@@ -43,7 +51,7 @@ def load_fragment(source: Source) -> Module:
         module, notes = _repaired(source, error)
     if not module.functions and not module.globals and not module.metadata and not module.triple:
         raise WorkbenchError(f"{source.name} holds no IR: it is empty, or only comments")
-    return replace(module, source=replace(source, notes=source.notes + notes)) if notes else module
+    return replace(module, source=replace(source, notes=module.source.notes + notes))
 
 
 def _repaired(source: Source, as_given: WorkbenchError) -> tuple[Module, repairs.Notes]:
@@ -54,19 +62,4 @@ def _repaired(source: Source, as_given: WorkbenchError) -> tuple[Module, repairs
         return load_llvm(text, source), notes
     except SourceError as error:
         # The first error was one that a repair mends; the user needs the one that is left.
-        raise _at_users_line(error, source.text) or as_given from None
-
-
-def _at_users_line(error: SourceError, text: str) -> SourceError | None:
-    """None if the error lies in what a repair has added."""
-    lines = text.split("\n")
-    line = lines[error.line - 1] if error.line <= len(lines) else ""
-    column = error.column
-    if line[:column] != error.line_text[:column]:
-        # Repairs keep columns, except that they put some things in front of the first line.
-        column -= max(
-            len(error.line_text.rstrip()) - len(repairs.without_comments(line).rstrip()), 0
-        )
-    if not line.strip() or not 0 < column <= len(line) + 1:
-        return None
-    return SourceError(error.cause, error.file, error.line, column, line)
+        raise repairs.at_users_line(error, text, source.text) or as_given from None

@@ -34,7 +34,11 @@ def open_any(
     if not isinstance(source, str | bytes | bytearray) and not hasattr(source, "__fspath__"):
         return load(source, layout=layout, part=part)
     text = source_of(source, part, name)
-    return DumpTrace(text) if is_dump(text.text) else load_source(text, layout, run_line)
+    if not is_dump(text.text):
+        return load_source(text, layout, run_line)
+    if layout != USUAL_LAYOUT:
+        raise WorkbenchError(f"a dump is shown as it was printed, so it takes no layout={layout!r}")
+    return DumpTrace(text)
 
 
 def choices(content: str | bytes, part: Part = None) -> Choices:

@@ -64,11 +64,11 @@ def apply(module: Module, line: RunLine, *, with_layout: bool) -> Module:
         module = _contract_matrices.run(module, DEFAULT).module
         said.append("contract on matrix multiplies")
     said += [f"{layout_of(line)} matrices"] * bool(with_layout and layout_of(line))
-    notes = module.source.notes + _notes(module.source, line, said)
+    notes = module.source.notes + notes_on(module.source, line, said)
     return replace(module, source=replace(module.source, notes=notes, contract=contract or None))
 
 
-def _notes(source: Source, line: RunLine, said: list[str]) -> tuple[tuple[str, str], ...]:
+def notes_on(source: Source, line: RunLine, said: list[str]) -> tuple[tuple[str, str], ...]:
     lines = run_lines(source.text)
     sets = f"makes these the defaults: {', '.join(said)}" if said else "sets no default"
     notes = [("run-line", f"the RUN line at line {line.line} was read, not run; it {sets}")]

@@ -28,7 +28,6 @@ _TITLE = re.compile(
 _DEFINE = re.compile(rf"^(?:; Function Attrs:.*\n)?define [^@\n]*({GLOBAL})", re.M)
 _MACHINE = re.compile(r"# Machine code for function (.*?):")
 _DIFF_LINE = re.compile(r"^[-+]", re.M)
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _BLOCK_LABEL = re.compile(r'([-\w.$]+|"[^"]*"):')
 # These numbers are handed out anew for each print, across the whole module.
 _SLOTS = re.compile(r"(?<=[!#])\d+|; preds = .*")
@@ -53,6 +52,7 @@ class Record:
     # For each function, loop or machine function that it changed: the text before and after.
     edits: list[tuple[str, str]] = field(default_factory=list)
     first_sight: bool = False  # the dump does not show what the pass was given
+    late_removal: bool = False  # it is the first to show that a function is gone
     after_loops: tuple[str, ...] = ()  # loop passes whose changes show here for the first time
 
 
@@ -114,11 +114,11 @@ class Dump:
         self.modules = History()
         self.prints_whole_modules = True
         self._machine: dict[str, str] = {}
-        self._rest = ""  # of the last module, without its functions
+        self._rest: str | None = None  # the module without its functions, while it is current
         self._function = ""  # the one last printed
         self._blocks: dict[str, dict[str, str]] = {}  # by function, with what loop passes did since
         self._loop_passes: defaultdict[str, list[Record]] = defaultdict(list)
-        self._last_loop: dict[str, str] = {}
+        self._last_loop: dict[str, tuple[str, dict[str, str]]] = {}  # its title and blocks
         if start:
             self._read_ir(Record("", "", 0), start, 0)
         found = list(banners(text))
@@ -132,7 +132,7 @@ class Dump:
         record = Record(title["name"], title["unit"] or "", banner.start)
         if banner.when in ("After", "Deleted"):
             self.records.append(record)
-        record.body = body = _COLOUR.sub("", body) if "\x1b" in body else body
+        record.body = body
         if title["idle"] or not body.strip():
             record.changed = banner.when == "Deleted"
             is_machine = record.unit in self._machine
@@ -161,15 +161,17 @@ class Dump:
         if is_module:
             edges = [0, *(edge for _, *span in spans for edge in span), len(body)]
             rest = "".join(body[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
+            record.late_removal = self._rest is None and any(not new for _, new in record.edits)
             # Passes on functions leave declarations and metadata that only a later print shows.
-            if self.prints_whole_modules and self.modules.texts:
+            if self._rest is not None:
                 record.changed |= rest != self._rest
             record.first_sight |= not self.modules.texts and len(self.records) == 1
             self._rest = rest
             if body != self.modules.latest:
                 self.modules.add(time, body)
-        elif len(printed) == 1:
+        elif printed:
             self._function = next(iter(printed))
+            self._rest = None if record.changed else self._rest
         record.unit = record.unit or ("[module]" if is_module else ", ".join(map(_bare, printed)))
         record.changed |= record.first_sight
 
@@ -206,19 +208,25 @@ class Dump:
             latest = self.functions[function].latest if function in self.functions else ""
             self._blocks[function] = _blocks_of(latest.partition("{\n")[2].removesuffix("}"))
         known, printed = self._blocks[function], _blocks_of(body)
-        old, new = ("\n\n".join(filter(None, map(side.get, printed))) for side in (known, printed))
         record.form, record.unit = "loop", record.unit or f"a loop in {_bare(function)}"
-        record.changed = _plain(old) != _plain(new)
-        # A pass on another loop may have renumbered this one's values.
-        if record.changed and self._loop_passes[function]:
-            if self._last_loop[function] != next(iter(printed), ""):
-                shapes = {_shape(block) for block in known.values()}
-                record.changed = not shapes.issuperset(map(_shape, printed.values()))
+        old = {label: known[label] for label in printed if label in known}
+        unit, last = self._last_loop.get(function, ("", {}))
+        if unit == record.unit and not last.keys().isdisjoint(printed):
+            old = last
+        elif self._loop_passes[function] and old != printed:
+            # A pass on another loop may only have renumbered this one's values.
+            if {*map(_shape, known.values())}.issuperset(map(_shape, printed.values())):
+                old = printed
+        before, after = ("\n\n".join(side.values()) for side in (old, printed))
+        record.changed = _plain(before) != _plain(after)
         known |= printed
-        self._last_loop[function] = next(iter(printed), "")
+        self._last_loop[function] = record.unit, printed
         if record.changed:
-            record.edits = [(old, new)]
+            # A numbered label may have meant another block before.
+            is_known = old is last or not any(label.isdecimal() for label in printed)
+            record.edits = [(before * is_known, after)]
             self._loop_passes[function].append(record)
+            self._rest = None
 
     def _read_diff(self, record: Record, body: str) -> None:
         lines = [line for line in body.split("\n") if not line.startswith("***")]

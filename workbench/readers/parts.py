@@ -11,7 +11,7 @@ from workbench.readers.text import wrong_language
 BINARY_BUNDLE = b"__CLANG_OFFLOAD_BUNDLE__"
 
 _FENCED = re.compile(
-    r"^[ \t]*(?P<fence>`{3,}|~{3,})[ \t]*(?P<label>[^`\n]*)\n(?P<body>.*?)(?:(?P=fence)|\Z)",
+    r"^[ \t]*(?P<fence>`{3,}|~{3,})(?:(?P<label>[^`%@\n]*)\n)?(?P<body>.*?)(?:(?P=fence)|\Z)",
     re.M | re.S,
 )
 _INLINE_CODE = re.compile(r"\s*(`+)(?P<body>[^`]+)\1\s*")
@@ -75,7 +75,7 @@ def fenced_parts(text: str) -> list[Part]:
     likely = [
         block
         for block in blocks
-        if not _OTHER_LANGUAGES.fullmatch(block["label"].strip().lower())
+        if not _OTHER_LANGUAGES.fullmatch((block["label"] or "").strip().lower())
         and not wrong_language(block["body"])
     ]
     with_code = [block for block in blocks if _HOLDS_CODE.search(block["body"])]

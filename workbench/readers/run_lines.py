@@ -45,6 +45,10 @@ def run_lines(text: str) -> list[RunLine]:
     return [each for each in found if each.tools]
 
 
+def without_run_lines(text: str) -> str:
+    return _RUN.sub("", text)
+
+
 def _read(number: int, command: str) -> RunLine:
     words = [re.sub(r"[\"']", "", word) for word in _WORD.findall(command)]
     tools, options, in_tool = [], dict[str, str](), False

@@ -7,8 +7,9 @@ from workbench.errors import WorkbenchError, error_at
 from workbench.readers.spellings import STRINGS_AND_COMMENTS
 
 _ODD_SPACES = re.compile(r'"[^"\n]*"|([\u00a0\u2000-\u200a\u202f\u3000\f\v\u200b\u2060\ufeff])')
+_COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
 _INVISIBLE = "\u200b\u2060\ufeff"
-_IGNORED = re.compile(STRINGS_AND_COMMENTS)
+_IGNORED = re.compile(rf"{STRINGS_AND_COMMENTS}|operator<")  # as in a demangled name
 _BRACKET = re.compile(r"[][<>(){}]")
 _VECTOR = re.compile(r"<\s*(?:vscale\s+x\s+)?(\d{5,})\s+x\s")
 _INSTRUCTION = re.compile(r"^[ \t]*(?:%|store\b|call\b|tail\b|br\b|ret\b)", re.M)
@@ -25,16 +26,13 @@ _C = re.compile(
     r"|(?:\w+[ \t*&]+)+\w+\s*\([^()]*\)\s*\{)",
     re.M,
 )
+_PYTHON = re.compile(r"^def \w+\(.*:$", re.M)
 _ASSEMBLY = re.compile(
     r"^[ \t]*(?:\.(?:text|globl|section|file|p2align|version|visible)\b|[sv]_\w+\s"
     r"|(?:v?(?:mov|mul|add|fmadd)\w*|f(?:madd|mul|add|mla)\S*|ldr|push\w?)\s+(?:%[xyzre]|[a-z]+\d|[re]\w\w\b)"
     r"|retq?\s*$)",
     re.M,
 )
-
-
-class TooLarge(WorkbenchError):
-    """The input is beyond a limit on its size."""
 
 
 def decode(data: bytes, file: str) -> str:
@@ -51,13 +49,13 @@ def decode(data: bytes, file: str) -> str:
 def check_size(size: int, file: str) -> None:
     if size > limits.MAX_SOURCE_BYTES:
         limit = limits.MAX_SOURCE_BYTES // 2**20
-        raise TooLarge(f"{file} has {size / 2**20:.0f} MiB; the limit is {limit} MiB")
+        raise WorkbenchError(f"{file} has {size / 2**20:.0f} MiB; the limit is {limit} MiB")
 
 
 def clean(text: str, file: str) -> str:
-    """Undo what editors and web pages do to text. Strings stay as they are."""
+    """Undo what editors, terminals and web pages do to text. Strings stay as they are."""
     check_size(len(text), file)
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = _COLOUR.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
     if not text.isascii() or "\f" in text or "\v" in text:
         text = _ODD_SPACES.sub(
             lambda m: m[0] if not m[1] else "" if m[1] in _INVISIBLE else " ", text
@@ -77,7 +75,7 @@ def check_limits(text: str, file: str) -> None:
     """Refuse LLVM IR that is too long, too deep or too wide."""
     code = _IGNORED.sub(lambda match: " " * len(match[0]), text)
     if code.count("\n") > limits.MAX_INSTRUCTIONS < len(_INSTRUCTION.findall(code)):
-        raise TooLarge(f"{file} has over {limits.MAX_INSTRUCTIONS:,} instructions, the limit")
+        raise WorkbenchError(f"{file} has over {limits.MAX_INSTRUCTIONS:,} instructions, the limit")
     for found in _VECTOR.finditer(code):
         if float(found[1]) > limits.MAX_VECTOR_LENGTH:
             cause = f"this vector is too long; the limit is {limits.MAX_VECTOR_LENGTH:,} elements"
@@ -91,15 +89,24 @@ def check_limits(text: str, file: str) -> None:
 
 
 def is_mlir(text: str) -> bool:
-    signs = ("func", "amdgpu.", "module", "arith.")
+    signs = ("func", "amdgpu.", "module", "arith.", "memref.", "vector.")
     return any(word in text for word in signs) and bool(_MLIR.search(text))
 
 
 def wrong_language(text: str) -> str | None:
     """What to do instead, if the text is plainly no IR."""
+    sample = text[:20_000]
+    if sample.lstrip().startswith("# Machine code for function"):
+        return (
+            "this is machine IR, which comes after LLVM IR. Load the IR that it was made from, or "
+            "the whole of llc's -print-after-all output"
+        )
     if _LLVM.search(text):
         return None
-    sample = text[:20_000]
+    if _PYTHON.search(sample):
+        return (
+            "this looks like Python. Compile it with numba and load the function, or use wb.kernel"
+        )
     if _C.search(sample):
         return (
             "this looks like C or C++, not LLVM IR. Compile it with "

@@ -27,9 +27,7 @@ class Layout(NamedTuple):
 def lay_out(graph: dict[int, list[int]], sizes: Mapping[int, Point]) -> Layout:
     """`graph` gives each box's successors, without repeats; its first box is the entry."""
     row_of, back_edges = _ranks(graph)
-    chains = {
-        (a, b): _chain((a, b), row_of, (a, b) in back_edges) for a in graph for b in graph[a]
-    }
+    chains = {(a, b): _chain((a, b), row_of, (a, b) in back_edges) for a in graph for b in graph[a]}
     rows: list[list[_Slot]] = [[] for _ in range(max(row_of.values()) + 1)]
     for box, row in row_of.items():
         rows[row].append(box)
@@ -55,7 +53,10 @@ def lay_out(graph: dict[int, list[int]], sizes: Mapping[int, Point]) -> Layout:
         x, row = port(source, leaving[source], edge, 1), row_of[source]
         points = [(x, tops[row] + sizes[source][1]), (x, tops[row] + heights[row])]
         for slot in (each for each in chain if isinstance(each, tuple)):
-            ends = [(centres[slot], tops[slot[1]]), (centres[slot], tops[slot[1]] + heights[slot[1]])]
+            ends = [
+                (centres[slot], tops[slot[1]]),
+                (centres[slot], tops[slot[1]] + heights[slot[1]]),
+            ]
             points += ends[::-1] if edge in back_edges else ends
         routes[edge] = [*points, (port(target, entering[target], edge, -2), tops[row_of[target]])]
     corners = {box: (centres[box] - widths[box] / 2, tops[row]) for box, row in row_of.items()}

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Sequence
 
 from workbench.pipeline.dump import DumpStep, DumpTrace
+from workbench.pipeline.reports import Counts
 from workbench.pipeline.step import Step
 from workbench.views.chart import Bars
 from workbench.views.diff import Diff
@@ -43,6 +44,17 @@ def step_view(step: DumpStep) -> Document:
     )
 
 
+def counts_view(counts: Counts) -> Document:
+    return Document(_bars(counts.trace.steps, _MOST_ROWS))
+
+
+def _bars(steps: Sequence[Step], most: int) -> Block:
+    counted = [step for step in steps if step.changed and not step.text_only]
+    title = "IR instructions" + f", the first {most} changes" * (len(counted) > most)
+    bars = [(step.title, step.counts) for step in counted[:most]]
+    return Bars(title, bars) if bars else Paragraph("no step changed a whole function of IR")
+
+
 def _change(step: Step) -> Block | None:
     language = "mir" if isinstance(step, DumpStep) and step.is_machine_ir else "llvm"
     if step.changed and step.before_text:
@@ -63,10 +75,7 @@ def _steps(steps: Sequence[Step], attribute: str) -> list[Block]:
         blocks += [Folded(step.title, Document(_change(step)), open=True) for step in changed]
     else:
         blocks.append(Paragraph(f".{attribute}[n] shows a step with its diff and its verdict."))
-    if counted := [step for step in changed if not step.text_only][:_MOST_BARS]:
-        title = "IR instructions" + f", first {_MOST_BARS} changes" * (len(counted) == _MOST_BARS)
-        blocks.append(Bars(title, [(step.title, step.counts) for step in counted]))
-    return blocks
+    return [*blocks, _bars(steps, _MOST_BARS)]
 
 
 def _rows(steps: Sequence[Step], *, with_verdicts: bool) -> tuple[list[list[object]], int]:

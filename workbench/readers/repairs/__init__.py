@@ -1,15 +1,14 @@
 """Repairs for IR that was cut out of its module, or marked up on its way to the user.
 
-A repair takes text, and gives a `Repair` or None. It keeps every line at its number, so that an
-error in the repaired text is still at the user's line.
+A repair takes text, and gives a `Repair` or None. It keeps the user's lines and columns, and marks
+the lines that it adds, so that an error in the repaired text can be put at the user's line.
 """
 
 from collections.abc import Callable, Iterable
 
+from workbench.errors import SourceError
 from workbench.readers.repairs import bare, layouts, markup, missing, names
-from workbench.readers.repairs.scan import Repair, without_comments
-
-__all__ = ["Notes", "note_missing_groups", "repair", "strip_markup", "without_comments"]
+from workbench.readers.repairs.scan import ADDED, Repair, without_comments
 
 Notes = tuple[tuple[str, str], ...]
 
@@ -26,7 +25,9 @@ def note_missing_groups(text: str) -> Notes:
 
 def repair(text: str) -> tuple[str, Notes]:
     """For text that LLVM has refused."""
-    text, first = _apply(text, (markup.doubled_lines, names.demangled_names))
+    text, first = _apply(
+        text, (markup.doubled_lines, names.demangled_labels, names.demangled_names)
+    )
     text, rest = _apply(
         without_comments(text),
         (
@@ -42,6 +43,22 @@ def repair(text: str) -> tuple[str, Notes]:
         ),
     )
     return text, first + rest
+
+
+def at_users_line(error: SourceError, repaired: str, text: str) -> SourceError | None:
+    """An error in the repaired text, in the user's own. None if it lies in what a repair added."""
+    own = [line for line in repaired.split("\n")[: error.line] if not line.endswith(ADDED)]
+    lines = text.split("\n")[: len(own)]
+    column = error.column
+    if error.line_text.endswith(ADDED):
+        if column > 1 or not any(map(str.strip, own)):
+            return None
+        # LLVM ran on into an added line, so the last of the user's is unfinished.
+        lines = lines[: max(number for number, line in enumerate(own, 1) if line.strip())]
+        column = len(own[len(lines) - 1].rstrip()) + 1
+    return SourceError(
+        error.cause, error.file, len(lines), min(column, len(lines[-1]) + 1), lines[-1]
+    )
 
 
 def _apply(text: str, repairs: Iterable[Callable[[str], Repair | None]]) -> tuple[str, Notes]:

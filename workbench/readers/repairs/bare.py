@@ -1,6 +1,7 @@
 """The repair for instructions that stand in no function."""
 
 import re
+from collections import defaultdict
 
 from workbench.ir.opcodes import OPCODES, TERMINATORS
 from workbench.ir.tokens import LOCAL
@@ -9,6 +10,7 @@ from workbench.readers.repairs.scan import (
     LABEL,
     RESULT,
     Repair,
+    added,
     listed,
     opcode_of,
     scan,
@@ -16,6 +18,7 @@ from workbench.readers.repairs.scan import (
 )
 
 _NAME = "fragment"
+_LIFETIME = re.compile(r"call void @llvm\.lifetime\.")  # only a hint, and invalid on a parameter
 _OPCODES = {*OPCODES, *TERMINATORS, "atomicrmw", "cmpxchg", "fence", "va_arg"}
 
 
@@ -27,37 +30,34 @@ def bare_instructions(text: str) -> Repair | None:
         return None
     inside = [i for i, line in enumerate(lines) if _is_in_body(line)]
     first, end = inside[0], inside[-1] + 1
-    body, entry, outside_phis = _entered(_with_names_for_free_numbers(lines[first:end]))
+    body, cut_phis = _without_cut_phis(lines[first:end])
+    body = _with_names_for_free_numbers(["" if _LIFETIME.search(each) else each for each in body])
     free = _free(body)
+    entry = _entry(body, free)
     exits = [name for name, type in free.items() if type == "label" and name != entry]
     parameters = {name: type for name, type in free.items() if type != "label"}
-    if all(name[1:].isdecimal() for name in parameters):
-        parameters = dict(sorted(parameters.items(), key=lambda each: float(each[0][1:])))
+    if all(re.fullmatch(r"%v\d+", name) for name in parameters):
+        parameters = dict(sorted(parameters.items(), key=lambda each: float(each[0][2:])))
     returns, ending, said = _ending(body)
     signature = ", ".join(f"{type} {name}" for name, type in parameters.items())
-    start = f"{entry[1:]}:" + (f" br label %{label[1]}" if (label := _label(body)) else "")
-    body[0] = f"define {returns} @{_NAME}({signature}) {{ {start} {body[0]}"
+    opening = [f"define {returns} @{_NAME}({signature}) {{", f"{entry[1:]}:"]
+    opening += [f"br label %{label[1]}"] if (label := LABEL.match(body[0])) else []
     leave = "ret void" if returns == "void" else f"ret {returns} poison"
-    closing = " ".join([ending, *(f"{name[1:]}: {leave}" for name in exits), "}"])
+    closing = [*filter(None, [ending]), *(f"{name[1:]}: {leave}" for name in exits), "}"]
     rest = [line if line.strip() != "}" else "" for line in lines[end:]]
-    # On a later line if there is one, so that an error at the end of the last one stays there.
-    rest[:1] = [" ".join([closing, *rest[:1]])]
     note = f"bare instructions became @{_NAME}({listed(parameters)}), which returns {said}"
-    if outside_phis:
-        note += f"; {listed(outside_phis)} came from blocks that are missing, and is a parameter"
+    if cut_phis:
+        note += f"; {listed(cut_phis)} came in by branches that are missing, and became a parameter"
     if exits:
         note += f"; it returns where they branch to {listed(exits)}"
-    return Repair("\n".join([*lines[:first], *body, *rest]), "bare-instructions", note)
+    wrapped = [*lines[:first], *added(opening), *body, *added(closing), *rest]
+    return Repair("\n".join(wrapped), "bare-instructions", note)
 
 
 def _is_in_body(line: str) -> bool:
     opcode = opcode_of(line)
     is_result = bool(RESULT.match(line)) and opcode != "type"
     return is_result or opcode in _OPCODES or bool(LABEL.match(line)) or opcode == "]"
-
-
-def _label(body: list[str]) -> re.Match[str] | None:
-    return LABEL.match(body[0])
 
 
 def _defined(body: list[str]) -> set[str]:
@@ -76,34 +76,46 @@ def _free(body: list[str]) -> dict[str, str]:
 
 
 def _with_names_for_free_numbers(body: list[str]) -> list[str]:
-    """LLVM wants numbers in rising order, and parameters come first."""
-    lowest = min((float(name[1:]) for name in _defined(body) if name[1:].isdecimal()), default=None)
+    """LLVM wants numbers in rising order, which parameters and added blocks would upset."""
     new = {
-        name: f"%{'block' if type == 'label' else 'value'}.{name[1:]}"
+        name: f"%{'block' if type == 'label' else 'v'}{name[1:]}"
         for name, type in _free(body).items()
-        if name[1:].isdecimal() and (type == "label" or (lowest and float(name[1:]) > lowest))
+        if name[1:].isdecimal()
     }
     return substitute(LOCAL, lambda use: new.get(use[0], use[0]), "\n".join(body)).split("\n")
 
 
-def _entered(body: list[str]) -> tuple[list[str], str, list[str]]:
-    """The body, its entry block's name, and the phis that were left out of it.
+def _labels_in(line: str) -> set[str]:
+    return {name for name, type in scan(line).operands if type == "label"}
 
-    A loop that is entered from one missing block keeps its phis: that block is the entry.
-    """
+
+def _without_cut_phis(body: list[str]) -> tuple[list[str], list[str]]:
+    """A phi stays if its branches are there. In the first block, one may come from outside."""
+    block, block_of, sources = "", [], defaultdict(set)
+    for line in body:
+        block = f"%{label[1]}" if (label := LABEL.match(line)) else block
+        block_of.append(block)
+        for target in _labels_in(line) if "label" in line and opcode_of(line) != "phi" else ():
+            sources[target].add(block)
+    defined, kept, cut = _defined(body), [], []
+    for line, block in zip(body, block_of, strict=True):
+        if opcode_of(line) == "phi":
+            named = _labels_in(line)
+            is_entered = bool(block) and block == block_of[0]
+            if named & defined != sources[block] or len(named - defined) != is_entered:
+                cut.append(line.split()[0])
+                line = ""
+        kept.append(line)
+    return kept, cut
+
+
+def _entry(body: list[str], free: dict[str, str]) -> str:
+    """The block that the phis name as the way in, or else a new one."""
     defined = _defined(body)
-    sources = {
-        index: {name for name, type in scan(line).operands if type == "label"} - defined
-        for index, line in enumerate(body)
-        if opcode_of(line) == "phi"
-    }
-    missing = {name for names in sources.values() for name in names}
-    if len(missing) == 1 and _label(body) and sources.get(1):
-        return body, missing.pop(), []
-    cut = {index for index, names in sources.items() if names}
-    phis = [body[index].split()[0] for index in sorted(cut)]
-    kept = ["" if index in cut else line for index, line in enumerate(body)]
-    return kept, "%start" if "%entry" in {*defined, *_free(kept)} else "%entry", phis
+    outside = [
+        each for line in body if opcode_of(line) == "phi" for each in _labels_in(line) - defined
+    ]
+    return outside[0] if outside else "%start" if "%entry" in {*defined, *free} else "%entry"
 
 
 def _ending(body: list[str]) -> tuple[str, str, str]:
@@ -117,15 +129,15 @@ def _ending(body: list[str]) -> tuple[str, str, str]:
         return "void", "", "nothing"
     result = RESULT.match(body[-1])
     returns = _result_type(body[-1][result.end() :]) if result else "void"
-    if not result or returns == "void":
+    if not result or returns == "void" or returns in _defined(body):
         return "void", "ret void", "nothing"
     return returns, f"ret {returns} {result[1]}", f"the last value, {result[1]}"
 
 
 def _result_type(instruction: str) -> str:
-    typed_pointer = rf"(?:{LOCAL}|\w+|<[^<>]*>|\[[^][]*\])( addrspace\(\d+\))?\*+"
+    typed_pointer = rf"(?:{LOCAL}|\b\w+|<[^<>]*>|\[[^][]*\])( addrspace\(\d+\))?\*+"
     plain = re.sub(typed_pointer, lambda found: f"ptr{found[1] or ''}", instruction)
     try:
         return read_form(" ".join(plain.partition(", !")[0].split()), {}).type.text
-    except (ValueError, LookupError, StopIteration, RecursionError):
+    except (ValueError, LookupError, StopIteration):
         return "void"  # LLVM will say what is wrong with the line

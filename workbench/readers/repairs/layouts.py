@@ -11,12 +11,15 @@ from workbench.readers.repairs.scan import (
     RESULT,
     Operand,
     Repair,
+    added,
+    find,
     listed,
     opcode_of,
     scan,
 )
 
 _DEFINITION = re.compile(rf"({LOCAL})\s*=\s*type\b")
+_SETTING = re.compile(r"\s*(?:source_filename|target\s)")
 _MOST_FIELDS = 4_096
 
 
@@ -45,8 +48,8 @@ class _Layout:
 
 
 def named_types(text: str) -> Repair | None:
-    known = set(_DEFINITION.findall(text)) | set(re.findall(rf"^\s*({LOCAL})\s*=", text, re.M))
-    suspects = set(re.findall(LOCAL, text)) - known
+    known = set(_DEFINITION.findall(text)) | set(re.findall(rf"^[ \t]*({LOCAL})\s*=", text, re.M))
+    suspects = {found[0] for found in find(LOCAL, text)} - known
     layouts: dict[str, _Layout] = {}
     for line in text.split("\n"):
         if not suspects.isdisjoint(re.findall(LOCAL, line)):
@@ -68,9 +71,11 @@ def named_types(text: str) -> Repair | None:
         f"{listed(f'{name} as {body}' for name, body in bodies.items())}. Sizes and field offsets, "
         "and so addresses in the assembly, may be wrong: paste the `= type` lines to be sure"
     )
-    # LLVM wants a type's size before its first use, and the user's lines must keep their numbers.
-    definitions = "".join(f"{name} = type {body} " for name, body in bodies.items())
-    return Repair(definitions + text, "missing-type", note)
+    # LLVM wants a type's size before its first use, and the target before that.
+    definitions = added(f"{name} = type {body}" for name, body in bodies.items())
+    lines = text.split("\n")
+    place = max((n for n, line in enumerate(lines, 1) if _SETTING.match(line)), default=0)
+    return Repair("\n".join([*lines[:place], *definitions, *lines[place:]]), "missing-type", note)
 
 
 def _member_uses(lines: list[str]) -> Iterator[tuple[str, Sequence[Operand], str]]:

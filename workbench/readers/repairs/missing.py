@@ -24,7 +24,7 @@ _ONLY_FOR_METADATA = (
 _ATTACHMENT = r"(?:,[ \t]*)?(![a-zA-Z][\w.]*)[ \t]+(!\d+)\b"
 _COMDAT_NAME = r'\$(?:[-\w.$]+|"[^"]*")'
 _COMDAT_USE = rf"(?:,[ \t]*|(?<=[ \t]))comdat\b(?:\(({_COMDAT_NAME})\s*\))?"
-_DEFINITION = rf"^[ \t]*(?:({GLOBAL})\s*=|(?:define|declare)\b[^@]*({GLOBAL}))"
+_DEFINITION = rf"^[ \t]*(?:({GLOBAL})\s*=|(?:define|declare)\b[^@\n]*({GLOBAL}))"
 _CALL = rf"\b(?:call|invoke)[ \t]([^@\n]*?)({GLOBAL})\s*(\(.*)"
 _CONVENTION = re.compile(r"(?<!\S)(?:\w+cc|cc ?\d+|(?:amdgpu|ptx|spir)_\w+)(?=\s)")
 _IN_ADDRESS_SPACE = rf"\b(addrspace\(\d+\))\*? +(?:\w+(?:\([^()]*\))? +){{0,8}}({GLOBAL})"

@@ -1,50 +1,74 @@
 """Repairs for the names of functions and variables."""
 
+import itertools
 import re
 from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from workbench.ir.tokens import GLOBAL, quoted
-from workbench.readers.repairs.scan import Repair, listed, opcode_of, substitute
+from workbench.readers.repairs.scan import Repair, listed, opcode_of
 
 _CALLS = ("define", "declare", "call", "invoke")
-_CALLEE_START = re.compile(r'"[^"]*"|%[-\w.$]+\(|@')
-_OPERATOR = re.compile(r"operator\s*(?:\(\)|[-<=>]+)|->")
+_SIGIL = re.compile(r'[@$%]?"[^"]*"|;.*|%[-\w.$]+\(|(@|^\s*\$|(?<=comdat\()\$)')
+_DEMANGLED = re.compile(r"::|[(<]| for |\[abi:")
 # What can follow a list of arguments, but not the parameters inside a C++ name.
 _AFTER_ARGUMENTS = re.compile(
-    r"\s*(?:$|[,;{]|#\d)|\s+(?:!|\[ |(?!const|volatile)[a-z_]+\b(?![<:(]))"
+    r'\s*(?:$|;|\{\s*$|, *!|#\d)| +(?:!|\[ "|"|(?:local_)?unnamed_addr|addrspace|comdat|align '
+    r"|personality|section|to label|memory|read(?:none|only)|no(?!except)[a-z]+\b(?![:<(]))"
 )
-_VARIABLE = re.compile(r'^[ \t]*[@$]([^"=\n][^=\n]*?) += ', re.M)
-_SCOPED = re.compile(
-    r"@((?:(?:vtable|typeinfo(?: name)?|guard variable) for )[\w:]+|\w+(?:::\w+)+)"
+_PUNCTUATION = re.compile(
+    r"operator(?:<<=|<<(?=[(<])|<=>|<=?|>>?=?|->|,)|->|[][<>(){}]"
+    r"|(?P<end>,| += | +(?:[!#]|to |\{\s*$|syncscope|unordered|monotonic|acq|release|seq_cst)|\s*$)"
 )
+_LABEL = re.compile(r'^([\w<(][^"\n%;]*):(?: +;.*)?$', re.M)
 _FUNCTION = re.compile(rf"\s*(define|declare)\b[^@]*({GLOBAL})")
-_LONGEST_NAME = 4_000
+
+
+class _Use(NamedTuple):
+    line: int
+    start: int
+    name: str
 
 
 def demangled_names(text: str) -> Repair | None:
     """Compiler Explorer shows `@_Z4lerpfff` as `@lerp(float, float, float)`."""
-    callees = [_callee(line) for line in text.split("\n") if opcode_of(line) in _CALLS]
-    found = dict.fromkeys([*callees, *_VARIABLE.findall(text), *_SCOPED.findall(text)])
-    short = {name: _short(name) for name in found if name}
-    taken = Counter(short.values())
-    # Overloads share a short name, so they keep their parameters.
-    new = {
-        name: quoted(short[name] if taken[short[name]] == 1 else name)
-        for name in short
-        if quoted(name) != name
-    }
-    if not new:
+    lines = text.split("\n")
+    uses = [_Use(index, *found) for index, line in enumerate(lines) for found in _names_in(line)]
+    if not uses:
         return None
-    used = []
+    short = {use.name: _short(use.name) for use in uses}
+    taken = Counter(
+        [*short.values(), *set(re.findall(r"@([\w.]+)(?=,|\(\w+ (?:\w+ )*%| =)", text))]
+    )
+    # Overloads share a short name, so they keep their parameters.
+    new = {name: each if taken[each] == 1 else name for name, each in short.items()}
+    twins = _twins(lines, uses)
+    for use in reversed(uses):
+        line, name = lines[use.line], new[use.name] + twins.get(use, "")
+        spelling = quoted(name.replace('"', "'")).ljust(len(use.name))
+        lines[use.line] = line[: use.start] + spelling + line[use.start + len(use.name) :]
+    for use in (use for use, suffix in twins.items() if not suffix):
+        lines[use.line] = ""
+    note = (
+        f"demangled names are no IR, so they were read as {listed(f'@{n}' for n in new.values())}"
+    )
+    if shared := [use.name for use, suffix in twins.items() if suffix]:
+        note += (
+            f". Several functions are shown as {listed(shared)}, and every call was taken to mean "
+            "the first: switch demangling off to be sure"
+        )
+    return Repair("\n".join(lines), "demangled-name", note)
 
-    def renamed(match: re.Match[str]) -> str:
-        used.append(f"@{new[match[2]]}")
-        return (match[1] + new[match[2]]).ljust(len(match[0]))
 
-    names = "|".join(map(re.escape, sorted(new, key=len, reverse=True)))
-    text = substitute(rf"([@$])({names})(?![-\w.$])", renamed, text)
-    note = f"demangled names are no IR, so they were read as {listed(used)}"
-    return Repair(text, "demangled-name", note) if used else None
+def demangled_labels(text: str) -> Repair | None:
+    """The blocks that inlining leaves are named after the function, and get demangled with it."""
+    labels = [label for label in _LABEL.findall(text) if _DEMANGLED.search(label)]
+    if not labels:
+        return None
+    either = "|".join(map(re.escape, sorted(set(labels), key=len, reverse=True)))
+    text = re.sub(rf"(?:^|(?<=%))(?:{either})", lambda found: f'"{found[0]}"', text, flags=re.M)
+    return Repair(text, "demangled-label", f"the labels {listed(labels)} were put in quotes")
 
 
 def doubled_declarations(text: str) -> Repair | None:
@@ -63,24 +87,55 @@ def doubled_declarations(text: str) -> Repair | None:
     return Repair("\n".join(lines), "doubled-declaration", note) if doubled else None
 
 
-def _callee(line: str) -> str:
-    """All between the `@` and the arguments."""
-    start = next((m for m in _CALLEE_START.finditer(line) if m[0][0] != '"'), None)
-    if not start or start[0] != "@" or line.startswith('"', start.end()):
-        return ""
-    rest, depth, opened = line[start.end() :], 0, 0
-    if re.match(r"llvm\.|[-\w.$]+\s*(?:,|to\s)", rest):  # an intrinsic, or inside a cast
-        return ""
-    for bracket in re.finditer(r"[()]", rest):
+def _names_in(line: str) -> Iterator[tuple[int, str]]:
+    """Each demangled name, with its place."""
+    position, callee_is_next = 0, opcode_of(line) in _CALLS
+    while found := _SIGIL.search(line, position):
+        position = start = found.end()
+        if found[1]:
+            position = (callee_is_next and _callee_end(line, start)) or _operand_end(line, start)
+            if _DEMANGLED.search(line, start, position):
+                yield start, line[start:position].rstrip()
+        callee_is_next &= found[0][0] != "@" and not found[0].endswith("(")
+
+
+def _callee_end(line: str, start: int) -> int:
+    """Where the arguments open; 0 if the name is no callee, but stands inside a cast."""
+    depth = opened = 0
+    for bracket in re.compile(r"[()]").finditer(line, start):
         if bracket[0] == "(":
             opened, depth = opened if depth else bracket.start(), depth + 1
-        elif (depth := depth - 1) < 0 or opened > _LONGEST_NAME:
-            break
-        elif not depth and _AFTER_ARGUMENTS.match(rest, bracket.end()):
-            name = _OPERATOR.sub("", rest[:opened])
-            if name.count("<") == name.count(">"):
-                return rest[:opened].strip()
-    return ""
+        elif (depth := depth - 1) < 0:
+            return 0
+        elif not depth and _AFTER_ARGUMENTS.match(line, bracket.end()):
+            return opened
+    return start  # the line is broken, and LLVM will say how
+
+
+def _operand_end(line: str, start: int) -> int:
+    depth = 0
+    for mark in _PUNCTUATION.finditer(line, start):
+        depth += (mark[0] in ("(", "<", "[", "{")) - (mark[0] in (")", ">", "]", "}"))
+        if depth < 0 or (depth == 0 and mark["end"] is not None):
+            return mark.start()
+    return start
+
+
+def _twins(lines: list[str], uses: list[_Use]) -> dict[_Use, str]:
+    """A constructor's variants demangle alike. Gives a suffix, or nothing to drop the line."""
+    twins, seen = {}, Counter[tuple[str, str]]()
+    for index, on_line in itertools.groupby(uses, lambda use: use.line):
+        first, *others = on_line
+        lead = lines[index][: first.start].strip()
+        kind = "define" if lead.startswith("define ") and lead.count("@") == 1 else lead
+        seen[kind, first.name] += 1
+        if kind == "define" and seen[kind, first.name] > 1:
+            twins[first] = f".{seen[kind, first.name]}"
+        elif (kind == "$" and seen[kind, first.name] > 1) or (
+            kind == "@" and " alias " in lines[index] and first.name in [e.name for e in others]
+        ):
+            twins[first] = ""
+    return twins
 
 
 def _short(name: str) -> str:

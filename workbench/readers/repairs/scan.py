@@ -12,6 +12,8 @@ from workbench.ir.types import at_type
 RESULT = re.compile(rf"\s*({LOCAL})\s*=\s*")
 LABEL = re.compile(r'\s*([-\w.$]+|"[^"]*"):(?!:)')
 
+ADDED = " ; added"  # ends each line that a repair adds; the user's comments are gone by then
+
 _STRING = r'"[^"\n]*"'
 _COMMENT = re.compile(rf"{_STRING}|(;.*)")
 _SHARED_TYPE = {op for op, row in OPCODES.items() if row.form in ("binary", "compare")}
@@ -55,8 +57,12 @@ def blank(found: re.Match[str]) -> str:
     return re.sub(r"[^\n]", " ", found[0])
 
 
+def added(lines: Iterable[str]) -> list[str]:
+    return [line + ADDED for line in lines]
+
+
 def appended(text: str, lines: Iterable[str]) -> str:
-    return "\n".join([text, *lines, ""])
+    return "\n".join([text, *added(lines)])
 
 
 def listed(names: Iterable[object]) -> str:
@@ -77,7 +83,7 @@ def scan(line: str) -> Scanned:
     tokens = Tokens(line[result.end() if result else 0 :].rstrip().removesuffix("{"))
     found = Scanned([], [])
     expected = ""  # the type of the operand that comes next
-    with contextlib.suppress(ValueError):  # brackets left open
+    with contextlib.suppress(ValueError, KeyError):  # brackets left open, or missing
         while word := tokens.peek():
             if not expected and at_type(tokens):
                 found.types.append(expected := _take_type(tokens))

@@ -1,0 +1,177 @@
+import functools
+import os
+import subprocess
+from collections import Counter
+
+import pytest
+
+import workbench as wb
+from tests.support.tools import DATA, run_tool, tool
+from workbench.llvm import parse
+from workbench.pipeline.step import ir_counts
+
+PASTED = DATA / "pasted"
+CLANG = ("clang-22", "--target=x86_64-unknown-linux-gnu", "-march=haswell", "-O2", "-ffast-math")
+DIVISION = """define float @f(float %a, float %b) {
+  %p = alloca float
+  store float %a, ptr %p
+  %x = load float, ptr %p
+  %r = fdiv arcp float %x, 3.0
+  ret float %r
+}"""
+
+
+@functools.cache
+def unoptimised():
+    flags = ("-Xclang", "-disable-llvm-passes", "-S", "-emit-llvm", "-o", "-")
+    return run_tool(*CLANG, *flags, PASTED / "loops.c")
+
+
+@functools.cache
+def dump(name, *options, input=None):
+    """Both streams, as a terminal shows them."""
+    return subprocess.run(
+        [tool(name), *options],
+        input=input or unoptimised(),
+        text=True,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        check=True,
+    ).stdout
+
+
+def opt_dump(*options, input=None):
+    return wb.load_dump(dump("opt-22", "-O2", "-S", *options, input=input))
+
+
+def changes(trace):
+    return [step.title for step in trace.steps if step.changed]
+
+
+def codes(step):
+    return {remark.code for remark in step.remarks}
+
+
+def test_a_dump_opens_as_a_trace_with_a_step_for_each_banner():
+    trace = wb.load(PASTED / "dump.txt")
+    first, second, third = trace.steps
+    assert trace.passes == ["SROAPass", "InstCombinePass", "SimplifyCFGPass"]
+    assert (first.verdict.kind, codes(first)) == ("unchecked", {"first-print"})
+    assert (second.verdict.kind, codes(second)) == ("identical", {"llvm-changed"})
+    assert "fneg" in second.before.function().ops - second.after.function().ops
+    assert not third.changed and third.before is third.after is trace.module
+    assert "missing-attributes" in {remark.code for remark in trace.remarks}
+    assert "1 idle pass" in str(trace) and "SimplifyCFGPass on" not in str(trace)
+
+
+def test_passes_run_on_the_end_of_a_dump():
+    trace = wb.run(PASTED / "dump.txt", ["fma"], check=False)
+    assert "dump-end" in {remark.code for remark in trace.remarks}
+    assert "llvm.fma" in trace.module.function().ops
+
+
+def test_we_find_the_changes_that_llvm_itself_reports():
+    reported = changes(opt_dump("-print-changed", "-print-module-scope"))
+    assert changes(opt_dump("-print-changed=quiet")) == reported
+    assert changes(opt_dump("-print-before-all", "-print-after-all")) == reported
+    found = opt_dump("-print-after-all")
+    assert not Counter(reported) - Counter(changes(found))
+    # What else we take for a change says why it may not be this pass's own.
+    doubts = {"first-print", "includes-loop-passes", "removed-earlier"}
+    assert [s.title for s in found.steps if s.changed and not codes(s) & doubts] == [
+        s.title for s in found.steps if s.changed and s.title in reported and not codes(s) & doubts
+    ]
+    assert doubts <= {remark.code for remark in found.remarks}
+
+
+@pytest.mark.parametrize("options", ["-print-after-all", "-print-changed -print-module-scope"])
+def test_every_step_parses_and_the_last_is_opts_result(options):
+    trace = opt_dump(*options.split())
+    for step in trace.steps:
+        if step.changed:
+            assert step.counts == ir_counts(step.after)
+    result = wb.load(run_tool("opt-22", "-O2", "-S", input=unoptimised()))
+    assert [[i.op for i in f.instructions()] for f in trace.module.definitions] == [
+        [i.op for i in f.instructions()] for f in result.definitions
+    ]
+    assert trace.target.name == "haswell"
+
+
+def test_a_function_printed_alone_keeps_its_denormal_mode():
+    flushing = DIVISION.replace(") {", ') "denormal-fp-math"="preserve-sign" {')
+    step = opt_dump("-print-after-all", input=flushing).first_step_with("fmul")
+    assert step.name == "InstCombinePass"
+    assert '"denormal-fp-math"="preserve-sign"' in str(step.after)
+
+
+def test_loops_machine_ir_and_diffs_are_text_and_unchecked():
+    flags = ("-mllvm", "-print-after-all", "-g", "-S", "-o", os.devnull, str(PASTED / "loops.c"))
+    trace = wb.load_dump(dump(*CLANG, *flags))
+    loop = next(step for step in trace.steps if step.name == "LoopRotatePass" and step.changed)
+    machine = trace.first_step_with("VFMADD")
+    assert "x86-isel" in machine.name
+    diff = opt_dump("-print-changed=cdiff").first_step_with("<8 x float>")
+    assert diff.name == "LoopVectorizePass"
+    for step, shown in ((loop, "phi float"), (machine, "VFMADD"), (diff, "<8 x float>")):
+        assert step.verdict.kind == "unchecked"
+        assert shown in str(step)
+
+
+def test_a_dump_of_machine_ir_alone_has_steps_and_no_module():
+    trace = wb.load_dump(dump("llc-22", "-print-changed"))
+    assert all(step.text_only for step in trace.steps)
+    assert "x86-isel" in str(trace)
+    with pytest.raises(wb.WorkbenchError):
+        trace.module  # noqa: B018
+
+
+def test_nothing_is_parsed_until_a_step_is_looked_at(monkeypatch):
+    text, jobs, call = dump("opt-22", "-O2", "-S", "-print-after-all"), [], parse.call
+    monkeypatch.setattr(parse, "call", lambda *job: jobs.append(job) or call(*job))
+    trace = wb.load_dump(text)
+    step = trace.first_step_with("<8 x float>")
+    assert trace._repr_html_() and trace.remarks and str(step.diff()) and str(trace.chart())
+    assert jobs == []
+    assert "<8 x float>" in str(step.after)
+    assert 0 < len(jobs) <= 3
+
+
+def test_a_dump_that_is_cut_off_loses_only_its_last_step():
+    text = (PASTED / "dump.txt").read_text()
+    trace = wb.load_dump(text[: text.rindex("%x, %0")])
+    assert [step.verdict.kind for step in trace.steps[1:]] == ["identical", "unchecked"]
+    with pytest.raises(wb.WorkbenchError):
+        trace.module  # noqa: B018
+
+
+def test_a_miscompile_in_a_dump_is_found():
+    text = (PASTED / "dump.txt").read_text().replace("fadd contract", "fsub contract")
+    step = wb.load_dump(text).first_numeric_change()
+    assert (step.name, step.verdict.kind) == ("InstCombinePass", "miscompile")
+
+
+def test_text_without_banners_is_no_dump():
+    with pytest.raises(wb.WorkbenchError, match="-print-after-all"):
+        wb.load_dump(DIVISION)
+    assert wb.load(f"; *** IR Dump After SROAPass on f ***\n{DIVISION}").function().name == "f"
+
+
+def test_o2_opens_into_the_passes_that_changed_something():
+    step = wb.run(unoptimised(), ["llvm:O2"], check=False).steps[0]
+    inside = step.substeps
+    assert {"SROAPass", "InstCombinePass", "LoopVectorizePass"} <= {each.name for each in inside}
+    assert inside[0].before is step.before and inside[-1].after is step.after
+    assert all(each.changed and not each.text_only for each in inside)
+    assert [str(each.after) for each in inside[:-1]] == [str(each.before) for each in inside[1:]]
+    assert not wb.run(DIVISION, ["llvm:sroa"]).steps[0].substeps
+
+
+def test_queries_name_the_pass_inside_o2():
+    trace = wb.run(DIVISION, ["dce", "llvm:O2"])
+    step = trace.first_numeric_change()
+    assert (step.name, step.verdict.kind) == ("InstCombinePass", "permitted")
+    assert trace.first_step_with("= fmul") is step
+    assert trace.first_step_with("frem") is None
+    assert wb.run(DIVISION, ["llvm:sroa"]).first_numeric_change() is None
+    with pytest.raises(wb.WorkbenchError):
+        trace.first_step_with("llvm.fma(")
