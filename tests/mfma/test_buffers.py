@@ -1,4 +1,4 @@
-"""`lower-buffers`, against MLIR 22's measured descriptors, llc, and addresses worked out by hand."""
+"""`lower-buffers`, against MLIR 22's descriptors, llc, and plain index arithmetic."""
 
 import numpy as np
 import pytest
@@ -75,6 +75,10 @@ def test_columns_may_span_more_than_rows():
     assert before_and_after(text, MEMORY, 3, 5) == MEMORY[53]
 
 
+def test_an_empty_memref_gets_the_record_count_that_mlir_gives_it():
+    assert before_and_after(load("memref<?x?xf32>"), MEMORY, 0, 9, 0, 8) == MEMORY[8]
+
+
 def test_a_run_time_size_of_four_gibibytes_does_not_wrap_to_nothing():
     module = wb.run(load("memref<?x?xf32>")).module
     assert wb.simulate(module, MEMORY, 2**15, 2**15, 0, 7).value == MEMORY[7]
@@ -83,7 +87,8 @@ def test_a_run_time_size_of_four_gibibytes_does_not_wrap_to_nothing():
 @pytest.mark.parametrize("reset", ["", "resetOffset"])
 def test_a_cast_reaches_the_last_element_and_no_further(reset):
     source = "memref<8xf32, strided<[1], offset: 5>>"
-    fat = f"memref<8xf32, {'' if reset else 'strided<[1], offset: 5>,'} #amdgpu.address_space<fat_raw_buffer>>"
+    layout = "" if reset else "strided<[1], offset: 5>,"
+    fat = f"memref<8xf32, {layout} #amdgpu.address_space<fat_raw_buffer>>"
     text = f"""func.func @f(%m: {source}, %i: index) -> f32 {{
       %b = amdgpu.fat_raw_buffer_cast %m {reset} : {source} to {fat}
       %v = memref.load %b[%i] : {fat}

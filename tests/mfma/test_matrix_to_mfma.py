@@ -210,7 +210,8 @@ def test_padding_keeps_a_negative_zero_and_makes_no_nan_of_an_infinity():
 
 def test_a_product_in_a_loop_and_one_that_reads_it():
     matrix = "<400 x float>"
-    multiply = f"call fast {matrix} @llvm.matrix.multiply({matrix} %x{{0}}, {matrix} %x{{0}}, i32 20, i32 20, i32 20)"
+    operands = f"{matrix} %x{{0}}, {matrix} %x{{0}}" + ", i32 20" * 3
+    multiply = f"call fast {matrix} @llvm.matrix.multiply({operands})"
     text = f"""define void @f(ptr %a, ptr %c, ptr %out, i32 %n) {{
     entry:
       %x1 = load {matrix}, ptr %a, align 4

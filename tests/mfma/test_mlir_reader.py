@@ -48,7 +48,8 @@ def test_plain_operations_compute_what_mlir_makes_of_them(reprinted):
     names = [each.name for each in ours.definitions if each.name != "both"]
     cases = [(name, x, y) for name in names for x, y in pairs]
     calls = "".join(
-        f"%r{n} = call i64 @{name}(i64 {x}, i64 {y})\ncall i32 (ptr, ...) @printf(ptr @f, i64 %r{n})\n"
+        f"%r{n} = call i64 @{name}(i64 {x}, i64 {y})\n"
+        f"call i32 (ptr, ...) @printf(ptr @f, i64 %r{n})\n"
         for n, (name, x, y) in enumerate(cases)
     )
     main = f'@f = constant [6 x i8] c"%lld \\00"\ndefine i32 @main() {{\n{calls}ret i32 0\n}}\n'

@@ -128,8 +128,8 @@ def test_which_lane_holds_which_result():
 
 def test_operand_types_come_from_the_intrinsic_and_not_from_the_chip():
     def selected(k, length):
-        factor = f"vector<{length}xbf16>"
-        text = f"%d = amdgpu.mfma 16x16x{k} %a * %b + %c blgp = none : {factor}, {factor}, vector<4xf32>"
+        types = f"vector<{length}xbf16>, " * 2 + "vector<4xf32>"
+        text = f"%d = amdgpu.mfma 16x16x{k} %a * %b + %c blgp = none : {types}"
         return str(wb.run(text, target="gfx950").module)
 
     assert "16x16x32.bf16(<8 x bfloat> %a" in selected(32, 8)
@@ -157,7 +157,8 @@ def test_an_intrinsic_that_the_chip_lacks():
     fmax = calling("float", "raw.ptr.buffer.atomic.fmax", *types, constants=", i32 0, i32 0")
     assert refusal(fmax, "gfx942").code == "no-such-atomic"
     name, values = "wmma.f32.16x16x4.f32", "<2 x float> zeroinitializer"
+    operands = f"i1 0, {values}, i1 0, {values}, i16 0, <8 x float> %c, i1 0, i1 0"
     later = f"""define <8 x float> @f(<8 x float> %c) {{
-      %d = call <8 x float> @llvm.amdgcn.{name}(i1 0, {values}, i1 0, {values}, i16 0, <8 x float> %c, i1 0, i1 0)
+      %d = call <8 x float> @llvm.amdgcn.{name}({operands})
       ret <8 x float> %d }}"""
     assert refusal(later, "gfx1200").code == "not-on-chip"

@@ -124,8 +124,6 @@ class _Buffer:
 
     def _span(self) -> Amount:
         spans = list(map(multiply, self.extent.sizes, self.extent.strides)) or [1]
-        if self.op.memref.strides is None:  # the first dimension spans all the others
-            spans = spans[:1]
         fixed = [span for span in spans if isinstance(span, int)]
         count, *others = [span for span in spans if not isinstance(span, int)] + [
             max(fixed, default=0)
