@@ -1,4 +1,5 @@
 import ctypes
+import functools
 import io
 import multiprocessing
 import os
@@ -14,6 +15,7 @@ import workbench as wb
 from workbench.pipeline import crew, progress
 
 TARGETS = ["haswell", "gfx900", "sm_80"]
+SPAWNING = functools.partial(ProcessPoolExecutor, mp_context=multiprocessing.get_context("spawn"))
 DEFINE_PASS = """
 import workbench as wb
 
@@ -84,7 +86,7 @@ def waits_for_a_helper(flag, in_helper):
 
 @pytest.mark.parametrize(
     "make",
-    [ThreadPoolExecutor, lambda n: ProcessPoolExecutor(n, multiprocessing.get_context("spawn"))],
+    [ThreadPoolExecutor, ProcessPoolExecutor, pytest.param(SPAWNING, marks=pytest.mark.slow)],
 )
 def test_an_executor_gives_the_same_answers(make):
     cell = {"__name__": "__main__"}
@@ -235,7 +237,7 @@ assert (r.passes, r.exhaustive) == (["dce", mine, "cse"], True), r
 
 @pytest.mark.slow
 def test_a_notebook_shows_progress_and_survives_an_interrupt(cell):
-    cell(DEFINE_PASS + "import time\nsweep(m, progress=False);")
+    cell(DEFINE_PASS + "import time\nwb.sweep(m, progress=False);")
     assert cell("s = wb.sweep(m)") == []
     messages = cell(
         """

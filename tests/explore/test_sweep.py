@@ -40,13 +40,16 @@ def test_the_grid_shows_what_llc_forms():
 
 
 def test_every_mnemonic_in_llcs_table_has_its_form():
+    expected = {"separate": {"multiply", "add"}, "fma": {"fma"}, "mad": {"mad"}, "libcall": {None}}
     for row in llc_table():
-        forms = {form_of(mnemonic) for mnemonic in row["mnemonic"].split()}
-        expected = {"multiply", "add"} if row["formed"] == "separate" else {row["formed"]}
-        assert forms == expected or (row["formed"], forms) in [
-            ("mad_mix", {"mad"}),
-            ("fma_mix", {"fma"}),
-        ], row
+        if (row["cpu"], row["type"]) != ("sm_80", "bfloat"):
+            assert set(map(form_of, row["mnemonic"].split())) == expected[row["formed"]], row
+
+
+def test_an_fma_that_only_multiplies_or_only_adds_is_no_fusion():
+    swept = wb.sweep(PAIR.replace("float", "bfloat"), targets="sm_80", contract=["off", "fast"])
+    assert swept.cells[0].trace.asm.count("fma.rn.bf16") == 2
+    assert [cell.form for cell in swept.cells] == ["separate", "fma"]
 
 
 def test_integer_multiply_adds_are_no_float_forms():

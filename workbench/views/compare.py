@@ -128,7 +128,8 @@ def _difference(difference: Difference, *, first: bool) -> Iterator[Block]:
     yield Paragraph(difference.text)
     columns = {difference.value: [_number(each) for each in difference.values]}
     if difference.instructions:
-        columns[difference.output] = [_number(each) for each in difference.outputs]
+        if (outputs := [_number(each) for each in difference.outputs]) != columns[difference.value]:
+            columns[difference.output] = outputs
         if difference.instructions[0] != difference.instructions[1]:
             columns["as simulated"] = [_shortened(each) for each in difference.instructions]
     rows = [

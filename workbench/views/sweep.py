@@ -40,7 +40,7 @@ class Grid:
     def html(self) -> str:
         box = f"text-align:left;padding:3px 8px;border:1px solid {RULE}"
         head = "".join(
-            f'<th style="{box};vertical-align:bottom">{"<br>".join(map(escape, lines))}</th>'
+            f'<th style="{box};white-space:pre">{"<br>".join(map(escape, lines))}</th>'
             for lines in (*([title] for title in self.row_titles), *self.columns)
         )
         body = "".join(
@@ -133,7 +133,9 @@ def _entry(number: int, cell: SweepCell) -> _Entry:
         return _Entry("cannot be compiled", "", counts, measured.verdict, "bad", number, error)
     joined = [key for key in measured.arithmetic if key[0] in JOINED_FORMS]
     ranked = sorted(measured.arithmetic.most_common(), key=lambda each: each[0] not in joined)
-    mnemonics = [f"{count:,} {name}" if count > 1 else name for (_, name), count in ranked]
+    mnemonics = [
+        f"{count:,} " * (count > 1) + name.removesuffix("_e32") for (_, name), count in ranked
+    ]
     return _Entry(
         cell.form + "*" * _back_end_fused(cell) + "†" * _assembler_may_fuse(cell),
         ", ".join(mnemonics[:_MOST_MNEMONICS]) + ", …" * (len(mnemonics) > _MOST_MNEMONICS),
