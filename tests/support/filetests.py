@@ -3,9 +3,11 @@
 import re
 
 import workbench as wb
+from workbench.checker.verdict import BEST_TO_WORST
 
 SETTING = re.compile(r"^(?:;|//) (PASSES|TARGET|DENORMALS|CONTRACT): *(.*?) *$", re.M)
 EXPECTATION = re.compile(r"(?:;|//) (CHECK|CHECK-NOT|ASM|ASM-NOT|REMARK): *(.*?) *$", re.M)
+VERDICT = re.compile(r"^(?:;|//) VERDICT: *(\S*)", re.M)
 ON_LINE = re.compile(r"\s*(%[^\s=]+|\w+).*(?:;|//) (FIRED|MISSED): *(.*?) *$")
 FUNCTION = re.compile(r'\s*(?:define|func\.func|gpu\.func)\b.*?@"?([^("]+)')
 
@@ -16,7 +18,8 @@ def run_file_test(text):
         settings["target"] = settings["target"].replace(" wave", ":wave")
     trace = wb.run(wb.load(text), **settings)
     expectations = EXPECTATION.findall(text)
-    assert check_lines(text, trace) + len(expectations), "the file expects nothing"
+    stated = VERDICT.findall(text)
+    assert check_lines(text, trace) + len(expectations) + len(stated), "the file expects nothing"
     rest = str(trace.module)
     for directive, wanted in expectations:
         match directive:
@@ -31,7 +34,18 @@ def run_file_test(text):
                 assert wanted not in trace.asm, trace.asm
             case "REMARK":
                 assert wanted in {remark.code for remark in trace.remarks}, list(trace.remarks)
+    check_verdicts(trace, stated)
     return trace
+
+
+def check_verdicts(trace, stated):
+    """Every step is identical or permitted, unless `VERDICT:` names the worst verdict."""
+    verdicts = {step: step.verdict for step in trace.steps}
+    worst = max((v.kind for v in verdicts.values()), key=BEST_TO_WORST.index, default="identical")
+    wanted = stated or ["identical", "permitted"]
+    assert worst in wanted, "\n".join(
+        f"{step.name}: {verdict}" for step, verdict in verdicts.items() if verdict.kind == worst
+    )
 
 
 def check_lines(text, trace):

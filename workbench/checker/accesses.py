@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workbench.ir.core import Function, Instruction
+from workbench.checker.outputs import excluded
+from workbench.ir.core import Function, Instruction, Module
 from workbench.ir.effects import is_volatile
 from workbench.ir.types import Type
 from workbench.numerics.arrays import Array
@@ -18,6 +19,7 @@ _MATRIX_LOAD, _MATRIX_STORE = "llvm.matrix.column.major.load", "llvm.matrix.colu
 # The operand that holds the address.
 _ADDRESS = {"load": 0, "store": 1, _MATRIX_LOAD: 0, _MATRIX_STORE: 1}
 _ADDRESS |= {"llvm.masked.load": 0, "llvm.masked.store": 1}
+_RANGE = re.compile(r"!range (!\d+)")
 _TBAA = re.compile(r"!tbaa (!\d+)")
 
 
@@ -63,8 +65,9 @@ def alias_tag(inst: Instruction) -> str:
 class Promises:
     """An observer that keeps the volatile accesses, and the first one that is misaligned."""
 
-    def __init__(self, trials: int, threads: int) -> None:
-        self._rows, self._threads = trials * threads, threads
+    def __init__(self, module: Module, trials: int, threads: int) -> None:
+        self._module, self._threads = module, threads
+        self.out_of_range = np.zeros(trials, bool)  # memory held what a `!range` rules out
         self._volatile: list[tuple[Access, Array | None]] = []
         self._stack: list[Array] = []
         self.misaligned: tuple[Function, Instruction, int] | None = None  # and the trial
@@ -75,6 +78,8 @@ class Promises:
             self._stack.append(event.result.data)
         if inst.op not in _ADDRESS:
             return
+        if inst.op == "load" and (node := _RANGE.search(inst.metadata)):
+            self._watch_range(event, node[1])
         if is_volatile(inst) and (access := access_of(event)):
             self._volatile.append((access, event.active))
         pointer = event.operands[_ADDRESS[inst.op]]
@@ -84,6 +89,18 @@ class Promises:
             off = off if event.active is None else off & event.active
             if off.any():
                 self.misaligned = event.function, inst, int(off.argmax()) // self._threads
+
+    def _watch_range(self, event: Event, node: str) -> None:
+        assert isinstance(event.result, Value)
+        line = next(each for each in self._module.metadata if each.startswith(f"{node} = "))
+        ends = re.findall(r"(i\d+) (-?\d+)", line)
+        ranges = [
+            f"range({t} {a}, {b})" for (t, a), (_, b) in zip(ends[::2], ends[1::2], strict=True)
+        ]
+        outside = np.logical_and.reduce([excluded(each, event.result.data) for each in ranges])
+        rows = np.broadcast_to(outside.any(axis=1), len(self.out_of_range) * self._threads)
+        rows = rows if event.active is None else rows & event.active
+        self.out_of_range |= rows.reshape(-1, self._threads).any(axis=1)
 
     def volatile_bytes(self, trial: int) -> list[tuple[bool, int]]:
         """Whether written, and the address, of each byte in turn. The stack has no fixed place."""

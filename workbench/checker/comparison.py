@@ -46,16 +46,17 @@ class Comparison:
 
     def _compare(self) -> None:
         while True:
-            promised = Promises(len(self.inputs), self.before.threads)
+            promised = Promises(self.before.module, len(self.inputs), self.before.threads)
             old = self.before.run(self.inputs, promised, self.max_steps)
-            if not old.faulted.any():
+            undefined = old.faulted | promised.out_of_range
+            if not undefined.any():
                 break
             self.undefined += old.run.faults
-            defined = np.flatnonzero(~old.faulted)
+            defined = np.flatnonzero(~undefined)
             self.inputs, self.kept = self.inputs.take(defined), self.kept[defined]
             if not len(defined):
                 return
-        kept = Promises(len(self.inputs), self.after.threads)
+        kept = Promises(self.after.module, len(self.inputs), self.after.threads)
         new = self.after.run(self.inputs, kept)
         names = old.shared_globals(new)
         self.old, self.new, self.faults = old.outputs(names), new.outputs(names), new.run.faults

@@ -5,7 +5,7 @@ values as they move. A number is checked against its value when it is used, so a
 followed here only makes the value look like an input.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +14,8 @@ from workbench.checker.accesses import access_of
 from workbench.checker.programs import Program, function_flags
 from workbench.checker.shadow import Column, ShadowMemory
 from workbench.ir.constants import Const
-from workbench.ir.core import Instruction, Operand
+from workbench.ir.core import Function, Instruction, Operand
+from workbench.ir.types import Type
 from workbench.numerics.arithmetic import Arithmetic
 from workbench.numerics.arrays import Array
 from workbench.numerics.denormals import FLUSH
@@ -77,6 +78,7 @@ class Flow:
         self._ids: dict[Operand, Array] = {}
         self._entering: list[tuple[int, Array | None, Array | None]] = []
         self._flags = {function: function_flags(function) for function in program.reached}
+        self._narrowing = {id for function in program.reached for id in _narrowing(function)}
         self._modes: dict[object, Arithmetic] = {}
 
     def settle(self, operation: Operation, ids: Array, data: Array) -> tuple[Array, Array]:
@@ -151,6 +153,8 @@ class Flow:
     def _computed(self, event: Event) -> Lanes | None:
         inst, op = event.instruction, event.instruction.op
         handler = _ARITHMETIC_OPS.get(op)
+        if op == "fptrunc" and inst.id in self._narrowing:
+            handler = Flow._simple
         if handler is None or not isinstance(event.result, Value):
             return None
         live = None if event.active is None else event.active[:, None]
@@ -250,6 +254,32 @@ class Flow:
             self.lost_track |= inst.op.startswith(("llvm.memcpy", "llvm.memmove"))
             return self.memory.follow(event, access_of(event), known[0] if known else None)
         return None
+
+
+def _narrowing(function: Function) -> Iterator[int]:
+    """Each `fptrunc` of a `reassoc` operation on widened values.
+
+    The two together are the narrow operation, so the `fptrunc` does not end a region.
+    """
+    values = function.values() if "fptrunc" in function.ops else {}
+
+    def fits(operand: Operand, type: Type) -> bool:
+        if isinstance(operand, Const):
+            number, format = operand.number, type.format
+            return bool(
+                format and number is not None and format.decode(format.encode(number)) == number
+            )
+        cast = values[operand]
+        if not isinstance(cast, Instruction) or cast.op != "fpext":
+            return False
+        return isinstance(cast.operands[0], int) and values[cast.operands[0]].type == type
+
+    for inst in values.values():
+        if isinstance(inst, Instruction) and inst.op == "fptrunc":
+            wide = values.get(inst.operands[0])  # type: ignore[arg-type]
+            if isinstance(wide, Instruction) and wide.op in ARITHMETIC and "reassoc" in wide.flags:
+                if all(fits(operand, inst.type) for operand in wide.operands):
+                    yield inst.id
 
 
 def _never_rounds(inst: Instruction) -> bool:

@@ -47,4 +47,4 @@ def _rounded(size: float, format: FloatFormat) -> float:
         return size
     fraction, exponent = math.frexp(size)
     precision = format.fraction_bits + 1
-    return round(fraction * 2**precision) / 2 ** (precision - 1) * 2.0 ** (exponent - 1)
+    return math.ldexp(round(fraction * 2**precision), 1 - precision) * 2.0 ** (exponent - 1)

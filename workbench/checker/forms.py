@@ -42,7 +42,7 @@ def _rows(array: Array, rows: Array | slice) -> Array:
 
 
 class Forms:
-    """Keeps the factors of each product, and the terms of each quotient, that may be taken apart."""
+    """Keeps the two parts of each product and quotient that may be taken apart."""
 
     def __init__(self, flow: Flow, record: Record, ordinary: Array, *, runner_up: bool) -> None:
         self._flow, self._record, self._runner_up = flow, record, runner_up
@@ -126,7 +126,7 @@ class Forms:
             yield self._form(operation, "fma", a, b, c)._replace(possible=possible)
 
     def _turned(self, operation: Operation, kind: str, a: Array, quotient: Lanes) -> Iterator[Form]:
-        """a / (b / c) is a * (c / b), and a * (b / c) is a / (c / b); with b = 1, a * c and a / c."""
+        """a / (b / c) is a * (c / b), and a * (b / c) is a / (c / b)."""
         if parts := self._parts(quotient, _QUOTIENT):
             possible, b, c = parts
             turned = operation.mode.div(c, b)

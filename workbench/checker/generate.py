@@ -59,6 +59,10 @@ class Generator:
             batches.append(self._batch(groups))
         return batches
 
+    @property
+    def all_given(self) -> bool:
+        return len(self._given) == len(self._parameters)
+
     def _own_trials(self, wanted: int) -> int:
         counts = [len(each) for each in self._given.values() if isinstance(each, np.ndarray)]
         if max(counts, default=1) > 1 or len(counts) == len(self._parameters):

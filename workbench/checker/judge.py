@@ -39,8 +39,9 @@ def judge(
         return Verdict("unchecked", str(error), name)
     defined = [each for each in comparisons if len(each.inputs)]
     if not defined:
-        fault = max(comparisons[0].undefined, key=lambda each: each.trials.sum())
-        return Verdict("unchecked", f"the original stops on every input tried, at {fault}", name)
+        fault = max(comparisons[0].undefined, key=lambda each: each.trials.sum(), default=None)
+        where = f"at {fault}" if fault else "where it loads what a !range rules out"
+        return Verdict("unchecked", f"the original stops on every input tried, {where}", name)
     trials = sum(len(each.inputs) for each in defined)
     changed = sum(int(each.changed.sum()) for each in defined)
     evidence = Evidence(defined)
@@ -69,15 +70,15 @@ def _compare(
     work = max(survey.work, later if after.threads == 1 else later // _MATRIX_WORK)
     comparisons: list[Comparison] = []
     for tame in (False, True):
-        for batch in generator.batches(max(work, later // 4), tame=tame):
+        batches = generator.batches(max(work, later // 4), tame=tame)
+        for batch in batches:
             each = Comparison(
                 before, after, batch, work=work, max_steps=survey.max_steps, licensed=licensed
             )
             comparisons.append(each)
             if each.wrong.any():
                 return comparisons
-        left_out = sum(int(f.trials.sum()) for f in comparisons[0].undefined)
-        if len(comparisons[0].inputs) >= left_out or len(batch) == 1:
+        if 2 * len(comparisons[0].inputs) >= len(batches[0]) or generator.all_given:
             break
     return comparisons
 

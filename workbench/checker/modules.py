@@ -1,5 +1,6 @@
 """The verdict on two versions of a module: function by function, or else rewrite by rewrite."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -11,11 +12,12 @@ from workbench.checker.slices import Change, Inseparable, changes
 from workbench.checker.verdict import Verdict, worst_of
 from workbench.ir.attributes import denormal_mode
 from workbench.ir.constants import Const
-from workbench.ir.core import Function, Module
+from workbench.ir.core import Details, Function, Instruction, Module
 from workbench.ir.types import DOUBLE, FLOAT
 from workbench.rewrite.remarks import Remark, Rewrite
 from workbench.targets.chips import Target
 
+_NUMBERED = re.compile(r" [#!]\d+")
 _LOCAL = {"internal", "private"}
 
 
@@ -31,11 +33,19 @@ def shape_of(function: Function) -> tuple[object, ...]:
         ids += [block.id, *(inst.id for inst in block.instructions)]
     position = {id: index for index, id in enumerate(ids)}
     body = [
-        (inst.op, inst.type, inst.flags, inst.details, *(position.get(x, x) for x in inst.operands))  # type: ignore[arg-type]
+        (inst.op, inst.type, inst.flags, _said(inst), *(position.get(x, x) for x in inst.operands))  # type: ignore[arg-type]
         for inst in function.instructions()
     ]
     modes = [denormal_mode(function, type) for type in (FLOAT, DOUBLE)]
     return signature_of(function), function_flags(function), *modes, *body
+
+
+def _said(inst: Instruction) -> Details:
+    """LLVM renumbers attribute groups and metadata whenever it prints."""
+    template = inst.details.template
+    if "#" in template or "!" in template:
+        return inst.details._replace(template=_NUMBERED.sub("", template))
+    return inst.details
 
 
 def is_unchanged(before: Module, old: Function, after: Module, new: Function) -> bool:
@@ -52,7 +62,7 @@ def is_unchanged(before: Module, old: Function, after: Module, new: Function) ->
 
 
 def entry_points(before: Module) -> list[Function]:
-    """A local function may come to rely on how it is called, so it is judged through its callers."""
+    """A local function may come to rely on its callers, so it is judged through them."""
     outer = [each for each in before.definitions if _LOCAL.isdisjoint(each.header.prefix.split())]
     inner = {callee for each in outer for callee in reached_from(before, each)}
     return outer + [each for each in before.definitions if each not in inner]

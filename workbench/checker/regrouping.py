@@ -1,4 +1,4 @@
-"""`reassoc`: a value may become any that the new version computes and that equals it over the reals.
+"""`reassoc`: a value may become any of the new version's that equals it over the reals.
 
 Its residue runs back through other `reassoc` operations, and those that cannot round, to values
 that were rounded for good. So a flag licenses nothing beyond the instructions that carry it.
@@ -55,14 +55,15 @@ class Regrouping:
         self._special = (~ordinary & ~record.wrongly_flushed[flow.trial[:, 0]])[:, None]
         self._exact, self._states = Column(np.int64), Column(np.uint8)
         self._passing = Column(np.uint8)  # marks that only say which value was picked
-        self._firm: list[Array] = [np.zeros(0, np.uint64)]
+        self._firm: list[Array] = [np.zeros((len(self._rows), 0))]
         self.constants: set[float] = set()  # that the original computes from its own
         self.matched = 0
         self.changed = False
 
     def firm_values(self) -> keys.KeySet:
         """Those that were rounded for good."""
-        return keys.KeySet(np.concatenate(self._firm))
+        sizes = keys.of_size(np.hstack(self._firm))
+        return keys.KeySet(keys.of_value(self._flow.trial[self._rows], sizes).ravel())
 
     def inherited_marks(self, argument: Lanes) -> Array:
         """Inside a region it does not matter which rounded value an operand was given."""
@@ -83,10 +84,7 @@ class Regrouping:
             state = state | inherited
         else:
             exact = residues.of_floats(values)
-            if operation.kind != "leaf":
-                self._firm.append(
-                    keys.of_value(self._flow.trial[rows], keys.of_size(values)).ravel()
-                )
+            self._firm.append(values)
         if operation.kind != "leaf" and len(data) < len(ids):
             self.constants.update(np.abs(data[np.isfinite(data)].astype(float)).tolist())
         self._store(ids, exact, state, passing)

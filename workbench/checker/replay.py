@@ -41,8 +41,8 @@ class Replay(Flow):
         super().__init__(program, len(inputs), through_memory=through_memory)
         ordinary = inputs.ordinary[self.trial[:, 0]]
         self.forms = Forms(self, record, ordinary, runner_up=strategy.earliest)
-        self.regrouping = algebra and Regrouping(
-            self, record, algebra, self.forms, ordinary, strategy
+        self.regrouping = (
+            Regrouping(self, record, algebra, self.forms, ordinary, strategy) if algebra else None
         )
         self._steered_by = np.zeros(self.rows, np.uint8)  # the marks of conditions and addresses
         self._mode = IEEE
@@ -62,7 +62,7 @@ class Replay(Flow):
         self._watch_steering(event)
         if not isinstance(result, Value):
             return None
-        if settled is None or inst.op in COPIES:
+        if settled is None or inst.op in COPIES or inst.op == "fptrunc":
             return leeway.of_other(event, result, self.flags_of(event), self._mode)
         kept = 0 if result.marks is None else result.marks & (255 - _OURS)
         marks = settled.marks | kept

@@ -37,7 +37,7 @@ def add(left: Residues, right: Residues) -> Residues:
 
 
 def negate(residues: Residues) -> Residues:
-    return (PRIME - residues) * (residues != 0)
+    return np.where(residues == 0, 0, PRIME - residues)
 
 
 def multiply(left: Residues, right: Residues) -> Residues:

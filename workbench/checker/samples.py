@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from workbench.numerics.arrays import Array
 from workbench.numerics.formats import FloatFormat
 
-Floats = NDArray[np.float64]
+Floats = Array
 Shape = tuple[int, int]
 
 
@@ -28,7 +29,7 @@ class Draw:
     def sized(self, least: int, most: int) -> Floats:
         """Either sign, a random significand, and an exponent between those two."""
         exponents = self.random.integers(least, most + 1, self.shape)
-        return np.ldexp(self.random.uniform(1, 2, self.shape), exponents) * self.signs()
+        return np.ldexp(self.random.uniform(1, 2, self.shape) * self.signs(), exponents)
 
     def among(self, values: Sequence[float]) -> Floats:
         return np.asarray(values, np.float64)[self.random.integers(0, len(values), self.shape)]
@@ -38,7 +39,7 @@ class Draw:
 
     def nudged(self, values: Floats) -> Floats:
         """Half of them moved by an ulp or so."""
-        return values * (1 + self.among([0, 0, -1, 1]) * 2.0**-self.format.fraction_bits)
+        return values * (1 + np.ldexp(self.among([0, 0, -1, 1]), -self.format.fraction_bits))
 
 
 def _ordinary(draw: Draw) -> Floats:
@@ -59,7 +60,7 @@ def _any_size(draw: Draw) -> Floats:
 
 
 def _whole(draw: Draw) -> Floats:
-    return draw.among([0, 1, 1, 2, 3, 4]) * draw.signs()
+    return np.copysign(draw.among([0, 1, 1, 2, 3, 4]), draw.signs())
 
 
 def _zeros(draw: Draw) -> Floats:

@@ -15,7 +15,7 @@ _SLOT_BITS = 1  # the narrowest float has two bytes
 class Column:
     """An array that grows, indexed by a float's number. Number 0 stands for no float."""
 
-    def __init__(self, dtype: DTypeLike, none: ArrayLike = 0) -> None:
+    def __init__(self, dtype: DTypeLike, none: object = 0) -> None:
         self._array, self._length = np.empty(4096, dtype), 1
         self._array[0] = none
 

@@ -96,7 +96,7 @@ class Change:
     def _cone(
         self, root: Operand, own: set[int], lookup: Lookup
     ) -> tuple[list[Instruction], list[int]]:
-        """The instructions of `own` that compute `root`, in order, and the values they start from."""
+        """The instructions of `own` that compute `root`, in order, and their inputs."""
         order: list[Instruction] = []
         inputs, seen = [], set()
         pending: list[tuple[Operand, Instruction | None]] = [(root, None)]

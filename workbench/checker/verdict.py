@@ -1,4 +1,4 @@
-"""A verdict, with the evidence for it. What is costly to work out from that is done on first use."""
+"""A verdict, with its evidence. What is costly to work out from that is done on first use."""
 
 import functools
 from collections.abc import Sequence
