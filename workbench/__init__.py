@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from workbench.pipeline.simulation import simulate
     from workbench.pipeline.sweep import sweep
     from workbench.pipeline.verdicts import check
+    from workbench.widgets.stepper import Stepper
     from workbench.widgets.workbench import Workbench
 
 __all__ = [
@@ -35,6 +36,7 @@ __all__ = [
     "Node",
     "Op",
     "Pass",
+    "Stepper",
     "Workbench",
     "WorkbenchError",
     "catalogue",
@@ -58,6 +60,7 @@ __all__ = [
 
 # Names whose modules bring numpy or the widget libraries with them, loaded on first use.
 _LAZY = {
+    "Stepper": "widgets.stepper",
     "sweep": "pipeline.sweep",
     "search": "pipeline.search",
     "compare": "pipeline.compare",

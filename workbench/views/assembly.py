@@ -6,6 +6,7 @@ from collections.abc import Collection
 from workbench.llvm.assembly import Assembly
 from workbench.views.document import Document, Paragraph
 from workbench.views.listing import Listing
+from workbench.views.registers import registers_table
 
 _LABEL = re.compile(r'(?:"[^"]*"|[\w.$]+):|(?:\.visible )?\.(?:entry|func)\b')
 _FUNCTION_END = re.compile(r"^(?:\.?Lfunc_end|\}|\t\.cfi_endproc)", re.M)
@@ -15,7 +16,7 @@ _BOOKKEEPING_LABEL = re.compile(r"[.$]?L_*(?:func|tmp|set|info|debug)")
 def assembly_view(assembly: Assembly) -> Document:
     total = sum(1 for _ in assembly.instructions())
     note = f"{total:,} instructions; directives are hidden (print it for the whole text)"
-    return Document(Paragraph(note), assembly_listing(assembly))
+    return Document(Paragraph(note), registers_table(assembly), assembly_listing(assembly))
 
 
 def assembly_listing(

@@ -12,6 +12,7 @@ from workbench.views.chart import Bar, Bars
 from workbench.views.diff import Diff
 from workbench.views.document import Cell, Document, Folded, Heading, Paragraph, Table
 from workbench.views.listing import PAGE
+from workbench.views.matrix_graph import expression_graphs
 from workbench.views.remarks import remarks_view, tally
 from workbench.views.reproduce import settings_label
 from workbench.views.style import VERDICT_TONES
@@ -119,6 +120,9 @@ def _step_body(step: Step, side_by_side: bool, limit: int | None) -> Document:
     diff = Diff(step.before_text, step.after_text, side_by_side, limit=limit)
     return Document(
         remarks_view(step.remarks) if step.remarks else None,
+        expression_graphs(step.before, step.after)
+        if step.changed and step.name != "settings"
+        else None,
         diff if step.changed else None,
         Paragraph("Its .substeps are the passes inside it.")
         if step.opens and step.changed

@@ -1,0 +1,1 @@
+"""The notebook screen: a plain model, and widgets that only show it."""

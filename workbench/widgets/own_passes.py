@@ -1,0 +1,32 @@
+"""The passes that the user has defined in the notebook, found by their variables."""
+
+import sys
+from typing import Any
+
+from workbench.pipeline.registry import resolve_pass
+from workbench.rewrite.passes import Pass
+from workbench.rewrite.rules import Rule
+
+
+def shell() -> Any:
+    """The running IPython shell, or None."""
+    return sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+
+
+def in_notebook() -> dict[str, Pass | Rule]:
+    variables = dict(shell().user_ns) if shell() else {}
+    return {
+        name: value
+        for name, value in variables.items()
+        if type(value) in (Pass, Rule) and not name.startswith("_")
+    }
+
+
+def expressions(passes: list[Pass]) -> dict[Pass, str]:
+    """For each of these that a variable leads to, the Python that gives it."""
+    variables = {resolve_pass(value): name for name, value in in_notebook().items()}
+    return {
+        each: variables.get(each) or f"{variables[each.base]}.with_options(**{dict(each.settings)})"
+        for each in passes
+        if each in variables or each.base in variables
+    }

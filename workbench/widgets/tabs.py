@@ -1,0 +1,191 @@
+"""The tabs. Each is a function that draws a scene, and only the one in view is ever called."""
+
+from collections.abc import Callable, Hashable
+from html import escape
+
+from workbench.errors import WorkbenchError
+from workbench.pipeline.compare import compare
+from workbench.pipeline.search import Search, search
+from workbench.pipeline.step import Step
+from workbench.pipeline.sweep import Sweep, sweep
+from workbench.targets.chips import CHIPS
+from workbench.views.cfg import function_graph
+from workbench.views.document import Document, Heading, Paragraph
+from workbench.views.matrix_graph import expression_graphs
+from workbench.views.reproduce import as_command, as_python
+from workbench.widgets.code_tabs import draw_assembly, draw_diff
+from workbench.widgets.model import State
+from workbench.widgets.pane import button, select, text_box, toolbar
+from workbench.widgets.scene import Scene
+
+_GRAPHS_SHOWN = 3
+_LONGEST_COPY = 200_000
+_WORST_FIRST = ("miscompile", "permitted", "unchecked", "identical")
+
+
+def grid_key(state: State) -> tuple[Hashable, ...]:
+    """The grid stays the same when one of its own cells is opened."""
+    return "grid", state.opened(), state.entries, state.backend_fusion
+
+
+def search_key(state: State, cost: str) -> tuple[Hashable, ...]:
+    """The search stays the same when the order that it found is used."""
+    passes = frozenset(entry.given for entry in state.pass_list())
+    settings = state.target, state.denormals, state.contract
+    return "search", state.opened(), passes, settings, cost
+
+
+def _draw_numbers(scene: Scene) -> None:
+    step = scene.step or _most_telling_step(scene)
+    if step is None:
+        scene.show(
+            Paragraph("Choose a step." if scene.is_dump else "No pass changed anything.").html()
+        )
+        return
+    verdict, given = step.verdict, scene.look.trial.strip()
+    box = text_box(
+        "Follow an input", given, "see", "trial", example="a=1.5, b=0x1p-126, c=-3", wide=True
+    )
+    try:
+        followed = verdict.trace(_parse_input(given))._repr_html_() if given else ""
+    except WorkbenchError as error:
+        followed = Paragraph(str(error), "bad").html()
+    scene.show(
+        Heading(f"After {step.title}").html() + verdict._repr_html_() + toolbar(box) + followed
+    )
+
+
+def _parse_input(text: str) -> dict[str, object]:
+    """`a=1.5, v=1 2 3 4`: a vector's or a buffer's numbers have spaces between them."""
+    given: dict[str, object] = {}
+    for piece in filter(None, map(str.strip, text.split(","))):
+        name, _, words = piece.partition("=")
+        try:
+            first, *rest = map(_parse_number, words.split())
+        except ValueError:
+            raise WorkbenchError(f"cannot read {piece!r}: write a=1.5, or v=1 2 3 4") from None
+        given[name.strip().removeprefix("%")] = [first, *rest] if rest else first
+    return given
+
+
+def _parse_number(word: str) -> float:
+    if word.isdecimal() or (word[1:].isdecimal() and word[0] == "-" and int(word)):
+        return int(word)
+    return float.fromhex(word) if "x" in word.lower() else float(word)
+
+
+def _most_telling_step(scene: Scene) -> Step | None:
+    changed = [] if scene.is_dump else [step for step in scene.trace.steps if step.changed]
+    passes = [step for step in changed if step.name != "settings"] or changed
+    return min(passes, key=lambda step: _WORST_FIRST.index(step.verdict.kind), default=None)
+
+
+def _draw_targets(scene: Scene) -> None:
+    def show(grid: Sweep) -> None:
+        scene.memory.put(grid_key(scene.state), grid)
+        again = toolbar(button("Finish", "again")) if grid.interrupted else ""
+        hint = Paragraph("Click a cell to open it.").html()
+        scene.show(f'{hint}{again}<div data-scroll="grid">{grid._repr_html_()}</div>')
+
+    known = scene.memory.peek(*grid_key(scene.state))
+    if known is None or not (known.interrupted or len(known.cells) == known.total):
+        listed = scene.state.run_arguments()["passes"]
+        known = sweep(
+            scene.trace.source,
+            pipelines=None if scene.state.entries is None else [listed],
+            targets=list(CHIPS),
+            denormals=["keep", "flush"],
+            contract=[None, "fast"],
+            backend_fusion=scene.state.backend_fusion,
+            progress=show,
+        )
+    show(known)
+
+
+def _draw_orders(scene: Scene) -> None:
+    state, cost = scene.state, scene.look.cost
+    costs = {"ir": "IR instructions", "machine": "machine instructions"}
+    choice = select("Fewest", costs, cost, "see", "cost")
+
+    def show(found: Search, *, ended: bool = False) -> None:
+        buttons = [button("Use this order", "use order", enabled=found.cost is not None)] * ended
+        buttons += [button("Search again", "again")] * found.interrupted
+        scene.show(toolbar(choice, *buttons) + found._repr_html_())
+
+    def find() -> Search:
+        return search(
+            scene.trace.source,
+            [entry.given for entry in state.pass_list()],
+            target=state.target,
+            denormals=state.denormals,
+            contract=state.contract,
+            cost=cost,
+            progress=show,
+        )
+
+    scene.show(toolbar(choice))
+    if state.pass_list():
+        show(scene.memory.get(search_key(state, cost), find), ended=True)
+    else:
+        scene.show(
+            Paragraph("Add some passes, and every order and subset of them is tried.").html()
+        )
+
+
+def _draw_graphs(scene: Scene) -> None:
+    step, chosen = scene.step, scene.look.function
+    before, after = (step.before, step.after) if step else (scene.trace.start, scene.trace.module)
+    functions = [each for each in after.definitions if chosen in (None, each.name)]
+    more = Paragraph("Choose a function to see the others.") if functions[_GRAPHS_SHOWN:] else None
+    graphs = Document(
+        expression_graphs(before, after), *map(function_graph, functions[:_GRAPHS_SHOWN]), more
+    )
+    scene.show(f'<div data-scroll="graphs">{graphs.html()}</div>')
+
+
+def _draw_comparison(scene: Scene) -> None:
+    if scene.pinned is None:
+        scene.show(
+            Paragraph("Press “Pin as A”, then change anything: A stands beside the result.").html()
+        )
+        return
+    pinned, function = scene.pinned, scene.look.function
+    key = "compare", pinned, scene.trace, function
+    comparison = scene.memory.get(key, lambda: compare(pinned, scene.trace, function=function))
+    scene.show(
+        toolbar(button("Unpin", "unpin"))
+        + f'<div data-scroll="compare">{comparison._repr_html_()}</div>'
+    )
+
+
+def _draw_export(scene: Scene) -> None:
+    def copyable(label: str, text: str) -> str:
+        if len(text) > _LONGEST_COPY:
+            return Paragraph(f"{label}: too long for the page. Load the source from a file.").html()
+        rows = min(text.count("\n") + 2, 10)
+        box = f'<textarea readonly rows="{rows}" aria-label="{label}">{escape(text)}</textarea>'
+        return f'<div class="wb-copy">{toolbar(f"<button data-copy>{label}</button>")}{box}</div>'
+
+    saving = toolbar(button("Save as one HTML file", "download"))
+    if scene.is_dump:
+        scene.show(saving)
+        return
+    scene.show(
+        copyable("Copy as Python", as_python(scene.trace, scene.variables))
+        + copyable("Copy as a command", as_command(scene.trace))
+        + saving
+    )
+
+
+# The Lanes tab is a widget of its own, which the screen places itself.
+TABS: dict[str, Callable[[Scene], None] | None] = {
+    "Diff": draw_diff,
+    "Assembly": draw_assembly,
+    "Numbers": _draw_numbers,
+    "Targets": _draw_targets,
+    "Lanes": None,
+    "Graph": _draw_graphs,
+    "Orders": _draw_orders,
+    "Compare": _draw_comparison,
+    "Export": _draw_export,
+}
