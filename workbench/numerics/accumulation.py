@@ -53,7 +53,9 @@ def _down(x: Array, exponent: Array) -> Array:
 
 
 def _cut_and_added(products: Array, exponents: Array) -> tuple[Array, Array]:
-    largest = np.maximum(exponents.max(axis=0), _FLOAT_LOWEST)
+    largest = exponents.max(axis=0)
+    if largest.min() < _FLOAT_LOWEST:
+        largest = np.where(products == 0, _FLOAT_LOWEST, exponents).max(axis=0)
     whole = np.trunc(products * np.ldexp(1.0, 24 - largest)).sum(axis=0)
     return np.ldexp(whole, largest - 24), largest
 

@@ -12,7 +12,7 @@ from workbench.numerics.arrays import Array, bits_of, format_of, smallest_normal
 from workbench.numerics.formats import DOUBLE
 
 _LOW_HALF = 2**27 - 1
-_CHUNK = 8192  # elements; the temporaries of one chunk stay in the cache
+_CHUNK = 16_000  # elements; the temporaries of one chunk stay in the cache
 # Above this, the error of a product of doubles is itself a double.
 _SAFE_PRODUCT = 2.0**-900
 # An addend this many binary places from the product only decides the direction of rounding.

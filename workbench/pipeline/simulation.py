@@ -15,7 +15,7 @@ from workbench.numerics.denormals import parse_setting
 from workbench.pipeline.load import load
 from workbench.sim.access import columns, member_offsets
 from workbench.sim.arguments import Arguments
-from workbench.sim.launch import MAX_STEPS, Pointer
+from workbench.sim.launch import Pointer
 from workbench.sim.machine import Extent, Rows
 from workbench.sim.mismatch import Comparison, compare_memory
 from workbench.sim.plan import Launch
@@ -146,7 +146,7 @@ def simulate(
     denormals: str | None = None,
     threads: int | tuple[int, ...] = 1,
     grid: int | tuple[int, ...] = 1,
-    max_steps: int = MAX_STEPS,
+    max_steps: int | None = None,
 ) -> Simulation:
     """Run a function as written, bit for bit, over many trials at once.
 
@@ -169,7 +169,7 @@ def simulate(
         raise WorkbenchError(
             f"trials x grid x threads is {rows.count:,}; the limit is {MAX_ROWS:,}"
         )
-    if not _is_count(max_steps):
+    if max_steps is not None and not _is_count(max_steps):
         raise WorkbenchError(f"max_steps wants a positive integer, not {max_steps!r}")
     return Simulation(Launch(loaded, chosen, chip, given, rows, max_steps))
 

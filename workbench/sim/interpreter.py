@@ -18,8 +18,11 @@ from workbench.sim.promises import kept_to
 from workbench.sim.values import Datum, Value, chosen, same_bits
 
 MAX_CALL_DEPTH = 10_000
+# With no limit given: a nest of short loops gets more steps than one loop that goes on and on.
+_USUAL_STEPS, _STEPS_IN_SHORT_LOOPS, _SHORT_LOOP = 1_000_000, 8_000_000, 4096
 # An instruction on this many rows takes about twice the time that it takes on one.
-_ROWS_PER_STEP = 4096
+_ROWS_PER_STEP = 1024
+_FIRST_LOOK = 16  # the round from which a loop is watched for repeats
 
 
 class Call(NamedTuple):
@@ -32,7 +35,7 @@ Calls = Generator[Call, Datum | None, Datum | None]
 
 
 class Interpreter:
-    def __init__(self, machine: Machine, observer: Observer | None, max_steps: int) -> None:
+    def __init__(self, machine: Machine, observer: Observer | None, max_steps: int | None) -> None:
         self.machine, self.observer, self.max_steps = machine, observer, max_steps
         self.steps = 0.0
         self.frames: list[Calls] = []
@@ -66,9 +69,8 @@ class _Registers(dict[int, Any]):
 
 
 class _Round(NamedTuple):
-    """The state at a loop's back edge, kept at rounds 1, 2, 4, 8... to notice when it recurs."""
+    """The state at a loop's back edge, kept at rounds 16, 32, 64... to notice when it recurs."""
 
-    number: int
     writes: int
     rows: Array | None
     phis: list[Datum]
@@ -86,6 +88,7 @@ class _Frame:
         self.waiting: dict[tuple[Priority, Stretch], Array | None] = {}
         self.at_barrier: dict[tuple[Priority, Stretch], Array | None] = {}
         self.rounds: dict[int, _Round] = {}
+        self.round_numbers: dict[int, int] = {}
         self.result: Datum | None = None
 
     def run(self) -> Calls:
@@ -207,17 +210,17 @@ class _Frame:
         interpreter = self.interpreter
         interpreter.steps += len(stretch.sites) * (1 + self.m.rows.count / _ROWS_PER_STEP)
 
-    def _check_steps(self, what: str) -> None:
+    def _check_steps(self, what: str, rounds: int = _SHORT_LOOP) -> None:
         interpreter = self.interpreter
-        if interpreter.steps <= interpreter.max_steps:
-            return
-        self.m.fault(
-            "step-limit",
-            f"an endless {what}? It is still running after {interpreter.max_steps:,} steps; "
-            "if it does end, raise max_steps=",
-        )
-        # The trials that have left this loop get some room to finish.
-        interpreter.steps = interpreter.max_steps * 0.9
+        usual = _STEPS_IN_SHORT_LOOPS if rounds < _SHORT_LOOP else _USUAL_STEPS
+        if interpreter.steps > (limit := interpreter.max_steps or usual):
+            self.m.fault(
+                "step-limit",
+                f"an endless {what}? It is still running after {limit:,} steps; "
+                "if it does end, raise max_steps=",
+            )
+            # The trials that have left this loop get some room to finish.
+            interpreter.steps = limit * 0.9
 
     def _destinations(self, stretch: Stretch, operands: list[Value]) -> list[tuple[int, Any]]:
         m, labels = self.m, stretch.labels
@@ -248,25 +251,27 @@ class _Frame:
         if program.is_back_edge(source, label):
             priority = program.next_round(label)
             self._watch_for_repeats(label, values)
-            self._check_steps("loop")
+            self._check_steps("loop", self.round_numbers[label])
         elif target.in_loop:
             self.rounds.pop(label, None)
+            self.round_numbers.pop(label, None)
         _join(self.waiting, (priority, target), m.active)
 
-    def _watch_for_repeats(self, header: int, phis: list[Datum]) -> None:
-        """With the same phis and memory as in an earlier round, the loop can never end."""
-        m = self.m
-        kept = self.rounds.get(header, _Round(0, -1, None, []))
-        number = kept.number + 1
+    def _watch_for_repeats(self, header: int, values: list[Datum]) -> None:
+        """If all that steers a loop is as it was in an earlier round, the loop can never end."""
+        m, number = self.m, self.round_numbers.get(header, 0) + 1
+        self.round_numbers[header] = number
+        doubled = not number & (number - 1)
+        if number < _FIRST_LOOK or not (doubled or number % 7 == 0):
+            return
+        steering = self.program.steering(header)
+        phis, kept = [values[index] for index in steering.phis], self.rounds.get(header)
         # Another thread may yet write what this one is waiting for.
-        alone = m.rows.per_trial == 1
-        if alone and kept.writes == m.writes and (number < 64 or number % 61 == 0):
+        if kept and (steering.closed or (m.rows.per_trial == 1 and kept.writes == m.writes)):
             same = both(kept.rows, same_bits(phis, kept.phis))
             m.fault("endless", "an endless loop: it has come back to an earlier state", same)
-        if number & (number - 1):
-            self.rounds[header] = kept._replace(number=number)
-        else:
-            self.rounds[header] = _Round(number, m.writes, m.active, phis)
+        if doubled:
+            self.rounds[header] = _Round(m.writes, m.active, phis)
 
 
 def _join(queue: dict[Any, Array | None], key: Any, rows: Array | None) -> None:

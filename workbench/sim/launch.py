@@ -20,8 +20,6 @@ from workbench.sim.program import Site
 from workbench.sim.values import Datum, Value, each_member, moved
 from workbench.targets.chips import Target
 
-MAX_STEPS = 3_000_000
-
 
 @dataclass(frozen=True, eq=False)
 class Buffer:
@@ -92,7 +90,7 @@ def execute(
     grid: int | Extent = 1,
     observer: Observer | None = None,
     watcher: Watcher | None = None,
-    max_steps: int = MAX_STEPS,
+    max_steps: int | None = None,
     raise_faults: bool = False,
 ) -> Run:
     """Undefined behaviour stops its trial and is recorded, or is raised if `raise_faults`."""
@@ -129,7 +127,7 @@ def _address(
 
 
 def _for_each_thread(value: Value, rows: Rows) -> Value:
-    if rows.per_trial == 1 or len(value.data) == 1:
+    if len(value.data) in (1, rows.count):
         return value
     return moved(lambda array: array.repeat(rows.per_trial, axis=0), value)
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -110,6 +110,7 @@ class Machine:
         self.stack: list[Allocation] = []
         self.writes = 0  # how many instructions have written memory
         self.barriers = 0  # how often waiting threads have been let go
+        self.worked_out: dict[object, Any] = {}  # by site: what its handler need find only once
         self._arithmetic: dict[tuple[Function, str], Arithmetic] = {}
 
     @cached_property

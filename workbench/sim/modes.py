@@ -37,7 +37,7 @@ def fmuladd_form(
         return "fma" if name == "float" and target.chip in _PREFERS_FLOAT_FMA else "mad"
     if flushing and name == "half" and target.family == "amdgpu":
         return "separate"
-    if name == "bfloat" and target.family == "amdgpu" and "half" in target.native:
+    if name == "bfloat" and target.family == "amdgpu" and "half" in target.native and not flushing:
         # The back end fuses it in float, and rounds again; LangRef allows only the true fma.
         return "fma"
     return "fma" if name in target.fast_fma else "separate"

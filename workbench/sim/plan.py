@@ -19,7 +19,7 @@ class Launch:
     target: Target
     arguments: Arguments
     rows: Rows
-    max_steps: int
+    max_steps: int | None
 
     def run(self, observer: Observer | None = None, watcher: Watcher | None = None) -> Run:
         try:

@@ -8,10 +8,12 @@ first block that they share, and none leaves a loop, or starts its next round, a
 import weakref
 from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from workbench.ir import cfg
 from workbench.ir.constants import Const
 from workbench.ir.core import Function, Instruction, Operand
+from workbench.ir.opcodes import OPCODES
 from workbench.ir.types import Type
 
 Priority = tuple[int, ...]
@@ -22,7 +24,7 @@ BARRIERS = frozenset(
 )
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Site:
     """An instruction, with what the interpreter needs to know about it."""
 
@@ -46,6 +48,11 @@ class Stretch:
     labels: list[int] = field(default_factory=list)
 
 
+class Steering(NamedTuple):
+    phis: list[int]  # positions among those of the loop's header
+    closed: bool  # neither memory nor another thread has a say
+
+
 class Program:
     def __init__(self, function: Function) -> None:
         self.constants: list[Const] = []
@@ -56,6 +63,7 @@ class Program:
         self._rank = {block: rank for rank, block in enumerate(order)}
         self._loops = _enclosing_loops(graph, order, self._rank)
         self._stretches: list[Stretch] = []
+        self._steering: dict[int, Steering] = {}
         self.starts = {
             block.id: self._split(block.id, block.instructions)
             for block in function.blocks
@@ -70,6 +78,26 @@ class Program:
     def next_round(self, header: int) -> Priority:
         """The priority of rows that took a back edge: after all else in the loop."""
         return (*self._loops[header], len(self._rank))
+
+    def steering(self, header: int) -> Steering:
+        """What decides the branches in a loop."""
+        if header not in self._steering:
+            rank = self._rank[header]
+            inside = [each for each in self._stretches if rank in self._loops[each.block]]
+            sites = {site.inst.id: site for each in inside for site in each.sites}
+            sites |= {site.inst.id: site for each in inside for site, _ in each.phis}
+            pending, found = [key for each in inside for key in each.sites[-1].keys], set()
+            while pending:
+                if (key := pending.pop()) in sites and key not in found:
+                    found.add(key)
+                    pending += sites[key].keys
+            phis = [
+                i for i, (site, _) in enumerate(self.starts[header].phis) if site.inst.id in found
+            ]
+            rows = [OPCODES.get(sites[key].inst.op) for key in found if sites[key].inst.op != "phi"]
+            closed = all(row and row.effect == "none" for row in rows)
+            self._steering[header] = Steering(phis, closed)
+        return self._steering[header]
 
     def _key(self, operand: Operand) -> int:
         if isinstance(operand, int):

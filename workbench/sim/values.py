@@ -21,6 +21,7 @@ ANY_UNDEF = UNDEF | PARTLY_UNDEF
 # AMD's buffer pointers take several columns: a descriptor's two words, then a fat pointer's offset.
 FAT_POINTER_SPACE, DESCRIPTOR_SPACE = 7, 8
 _POINTER_COLUMNS = {FAT_POINTER_SPACE: 3, DESCRIPTOR_SPACE: 2}
+_SIGNED = {size: np.dtype(f"i{size}") for size in (1, 2, 4, 8)}
 
 
 class Value(NamedTuple):
@@ -61,6 +62,11 @@ class Value(NamedTuple):
 
 # A struct or an array is a list of its members.
 Datum = Value | list[Any]
+
+
+def is_single(value: Value) -> bool:
+    """One plain number for all rows, on which Python is quicker than numpy."""
+    return value.marks is None and value.data.size == 1
 
 
 def make(data: Array, marks: Array | None) -> Value:
@@ -137,6 +143,7 @@ def dtype_of(type: Type) -> DType:
     raise NoModel(f"values of type {type} are not simulated")
 
 
+@functools.cache
 def unsigned_dtype(bits: int) -> DType:
     return np.dtype(next((f"u{size}" for size in (1, 2, 4, 8) if bits <= 8 * size), "O"))
 
@@ -163,7 +170,7 @@ def wrapped(data: Array, bits: int) -> Array:
 def signed(data: Array, bits: int) -> Array:
     if data.dtype.kind == "O":
         return data - ((data >> (bits - 1)) << bits)
-    spare, dtype = 8 * data.itemsize - bits, f"i{data.itemsize}"
+    spare, dtype = 8 * data.itemsize - bits, _SIGNED[data.itemsize]
     return (data << spare).view(dtype) >> spare if spare else data.view(dtype)
 
 

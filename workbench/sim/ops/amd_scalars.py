@@ -4,7 +4,7 @@ import numpy as np
 
 from workbench.numerics import accumulation
 from workbench.numerics.arrays import Array, bits_of, format_of
-from workbench.numerics.fused import fma
+from workbench.numerics.fused import fma, sum_to_odd
 from workbench.sim.machine import Machine
 from workbench.sim.ops.approximate import approximate
 from workbench.sim.ops.floats import float_result, widened
@@ -67,10 +67,11 @@ def truth_table(m: Machine, site: Site, a: Value, b: Value, c: Value, table: Val
     return blurred(derived(data, a, b, c))
 
 
-@handles("mul.i24 mul.u24 mulhi.i24 mulhi.u24", _AMD)
+# An opcode loses a last word that reads as a type, such as i24.
+@handles("mul mul.u24 mulhi mulhi.u24", _AMD)
 def multiply_24(m: Machine, site: Site, a: Value, b: Value) -> Value:
     op = site.inst.op
-    x, y = (as_numbers(wrapped(v.data, 24), "i24", op.endswith("i24")) for v in (a, b))
+    x, y = (as_numbers(wrapped(v.data, 24), "i24", "u24" not in op) for v in (a, b))
     return blurred(derived(wrapped(x * y >> 32 * ("mulhi" in op), site.inst.type.bits), a, b))
 
 
@@ -154,7 +155,11 @@ def scale_for_division(m: Machine, site: Site, top: Value, bottom: Value, of_top
 def finish_division(m: Machine, site: Site, a: Value, b: Value, c: Value, scale: Value) -> Value:
     places = 128 if a.data.itemsize == 8 else 64
     powers = np.where(np.abs(c.data) >= 2, places, -places) * scale.data
-    data = np.ldexp(fma(a.data, b.data, c.data), powers)
+    if a.data.itemsize == 8:
+        total = fma(a.data, b.data, c.data)
+    else:
+        total = sum_to_odd(a.data.astype(float) * b.data, c.data.astype(float))
+    data = np.ldexp(total, powers).astype(a.data.dtype)
     return approximate(m, site, m.arithmetic(site.inst.type).write(data), a, b, c, scale)
 
 

@@ -16,6 +16,7 @@ from workbench.sim.values import (
     Value,
     blurred,
     derived,
+    is_single,
     signed,
     wrapped,
 )
@@ -56,6 +57,11 @@ def _product_overflows(a: Array, b: Array, bits: int, is_signed: bool) -> Array:
 @handles("add sub mul")
 def wrapping(m: Machine, site: Site, a: Value, b: Value) -> Value:
     op, bits = site.inst.op, _width(site)
+    if is_single(a) and is_single(b):
+        x, y = a.data.item(), b.data.item()
+        # Loop counters: nothing here wraps, whether it is read as signed or not.
+        if (exact := _WRAPPING[op](x, y)) >= 0 and (x | y | exact) >> (bits - 1) == 0:
+            return Value(np.array([[exact]], a.data.dtype))
     data = wrapped(_WRAPPING[op](a.data, b.data), bits)
     result = derived(data, a, b)
     for flag in site.inst.flags:

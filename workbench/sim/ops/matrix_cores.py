@@ -210,7 +210,8 @@ def _read_call(m: Machine, site: Site) -> MatrixCall:
 
 @handles_family(r"amdgpu\.(mfma|scaled_mfma|wmma)|llvm\.amdgcn\.(mfma|wmma)\..*")
 def multiply_accumulate(m: Machine, site: Site, *operands: Value) -> Value:
-    call = _read_call(m, site)
+    if (call := m.worked_out.get(site)) is None:
+        call = m.worked_out[site] = _read_call(m, site)
     instruction, given = call.instruction, (call, operands, site.types)
     registers, scales = _registers(*given), _scales(*given)
     _check_copies(m, call, registers)

@@ -38,24 +38,36 @@ def offset_by(pointer: Value, bytes: Value, *, fat: bool = True) -> Value:
 
 
 def constant_offset(bytes: int) -> Value:
-    return Value(np.full((1, 1), bytes, np.uint64))
+    return Value(np.array([[bytes]], np.uint64))
+
+
+def _strides(m: Machine, site: Site, indices: tuple[Value, ...]) -> tuple[int, list[int]]:
+    """The bytes that a getelementptr's fields add, and those of a step of each other index."""
+    layout, type, fixed, strides = m.layout, site.inst.details.element, 0, []
+    assert type
+    for position, index in enumerate(indices):
+        if position and (type := layout.resolve(type)).kind == "struct":
+            fixed += layout.offsets(type)[immediate(index)]
+            type = type.members[immediate(index)]
+            strides.append(0)
+        else:
+            type = type.members[0] if position else type
+            strides.append(layout.size(type))
+    return fixed, strides
 
 
 @handles("getelementptr")
 def element_address(m: Machine, site: Site, pointer: Value, *indices: Value) -> Value:
-    layout, type = m.layout, site.inst.details.element
-    assert type
-    total = np.zeros((1, 1), np.int64)
-    for position, (index, index_type) in enumerate(zip(indices, site.types[1:], strict=True)):
-        if position and (type := layout.resolve(type)).kind == "struct":
-            total = total + layout.offsets(type)[immediate(index)]
-            type = type.members[immediate(index)]
-            continue
-        type = type.members[0] if position else type
-        steps = signed(index.data, index_type.scalar.bits)
-        steps = signed(wrapped(steps, 64), 64)
-        total = total + steps * layout.size(type)
-    offset = derived(total.view(np.uint64), *indices)
+    if (known := m.worked_out.get(site)) is None:
+        known = m.worked_out[site] = _strides(m, site, indices)
+    (fixed, strides), varying = known, []
+    for index, type, stride in zip(indices, site.types[1:], strides, strict=True):
+        sign = 1 << (type.scalar.bits - 1)
+        if index.data.size == 1:
+            fixed += ((index.data.item() ^ sign) - sign) * stride
+        else:
+            varying.append(wrapped(signed(index.data, type.scalar.bits), 64) * stride)
+    offset = derived(sum(varying, constant_offset(fixed % 2**64).data), *indices)
     result = offset_by(pointer, offset, fat=not site.inst.type.is_vector)
     if site.inst.type.scalar.address_space and m.layout.bits(site.inst.type.scalar) == 32:
         # A pointer argument has a longer address whatever its space, and must keep it.

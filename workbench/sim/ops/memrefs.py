@@ -35,12 +35,13 @@ def _descriptor(op: BufferOp, parts: BufferOperands[Value]) -> tuple[Value, Any]
     if spare:
         raise NoModel(f"the elements of a {op.memref} have no byte addresses")
     extent = op.memref.extent([x.data.view(np.int64) for x in parts.dynamic], operator.mul)
-    spans = map(operator.mul, extent.sizes, extent.strides)
+    spans = (_column(x * y).data for x, y in zip(extent.sizes, extent.strides, strict=True))
     length, start = functools.reduce(np.maximum, spans, 0 if extent.sizes else 1), extent.offset
     if op.op == BUFFER_CAST and not op.resetOffset:
-        length, start = length + start, 0
+        length, start = length + _column(start).data, 0
     base = _column(parts.pointer.data.view(np.int64) + start * size, parts.pointer, *parts.dynamic)
     records = parts.valid_bytes or _column(length * size)
+    records = Value(np.minimum(records.data, 2**32 - 1), records.marks)
     flags = _column(0 if op.boundsCheck else buffers.UNCHECKED)
     steps = (
         x.data.astype(np.int64) * y for x, y in zip(parts.indices, extent.strides, strict=False)
