@@ -12,6 +12,7 @@ from workbench.checker.programs import MAX_STEPS, Program, Result
 from workbench.numerics.arrays import Array
 from workbench.sim.faults import Fault
 
+_WITNESSES = 32
 _MOST_VALUES = 12_000_000  # that are kept to work out what is permitted
 
 
@@ -75,23 +76,28 @@ class Comparison:
 
     def _rule(self, new: Result) -> None:
         crashed = self._by_trial([f.trials[:, None] for f in self.faults if f.kind != "step-limit"])
+        self.wrong = crashed
         if (new.faulted & ~crashed).any():
             self.doubt = f"the new version was still running after {MAX_STEPS:,} steps"
-        if self.changed.any() and self.work * len(self.inputs) > _MOST_VALUES:
-            self.doubt = (
-                "bits differ, and it computes too many values to work out what is permitted"
-            )
-            self.wrong = crashed
-        elif (self.changed & ~new.faulted | crashed).any():
-            ruling = Permission(self.before, self.after, self.inputs, new).rule(
-                self.old, self.differing
-            )
-            self.forbidden, self.doubt = ruling.forbidden, ruling.doubt or self.doubt
-            self.wrong = crashed & ~ruling.excused | self._by_trial(self.forbidden) & (
-                not ruling.doubt
-            )
-        else:
-            self.wrong = crashed
+        to_explain = self.changed & ~new.faulted | crashed
+        if not to_explain.any():
+            return
+        # Some ordinary inputs come along, differing or not: they show which form was taken.
+        ordinary = self.inputs.ordinary & ~new.faulted
+        trials = np.flatnonzero(to_explain | ordinary & (np.cumsum(ordinary) <= _WITNESSES))
+        if self.work * len(trials) > _MOST_VALUES:
+            self.doubt = "bits differ, and it computes too many values to tell what is permitted"
+            return
+        permission = Permission(self.before, self.after, self.inputs.take(trials))
+        names = [each.name for each in self.old]
+        ruling = permission.rule(names, [each[trials] for each in self.differing])
+        self.forbidden = [np.zeros_like(each) for each in self.differing]
+        for whole, part in zip(self.forbidden, ruling.forbidden, strict=True):
+            whole[trials] = part
+        self.doubt = ruling.doubt or self.doubt
+        self.wrong[trials] &= ~ruling.excused
+        if not ruling.doubt:
+            self.wrong |= self._by_trial(self.forbidden)
 
     def _by_trial(self, masks: list[Array]) -> Array:
         none = np.zeros(len(self.inputs), bool)

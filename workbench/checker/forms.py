@@ -11,7 +11,7 @@ from workbench.checker.record import Record
 from workbench.checker.shadow import Column
 from workbench.numerics.arrays import Array
 
-_PRODUCT, _QUOTIENT = 1, 2
+_PRODUCT, _QUOTIENT, _FIRM = 1, 2, 4  # firm: without `reassoc`
 _VOTERS = 24  # rows
 
 
@@ -53,7 +53,7 @@ class Forms:
         kind, arguments, flags = operation.kind, operation.arguments, operation.flags
         parts: tuple[Array | int, ...] = (0, 0, 0)
         if kind == "mul" and ("contract" in flags or _is_fmuladd(operation)):
-            parts = _PRODUCT, arguments[0].ids, arguments[1].ids
+            parts = _PRODUCT | _FIRM * ("reassoc" not in flags), arguments[0].ids, arguments[1].ids
         elif kind == "div" and "arcp" in flags:
             parts = _QUOTIENT, arguments[0].ids, arguments[1].ids
         elif operation.exact:
@@ -64,9 +64,9 @@ class Forms:
         for column, part in zip((self._kind, self._left, self._right), parts, strict=True):
             column.append(part, ids.shape)
 
-    def factors(self, product: Lanes) -> tuple[Array, Array, Array] | None:
+    def factors(self, product: Lanes, *, firm: bool) -> tuple[Array, Array, Array] | None:
         """Where it is a product that may be fused, and the factors there, with its sign."""
-        return self._parts(product, _PRODUCT)
+        return self._parts(product, _PRODUCT | _FIRM * firm)
 
     def choose(self, operation: Operation, data: Array, judged: Array) -> Choice:
         """For each lane, the form that the new version computes on most of the `judged` rows."""
@@ -119,7 +119,9 @@ class Forms:
                 yield from self._turned(operation, "div", arguments[1 - side].data, arguments[side])
 
     def _fused(self, operation: Operation, side: int) -> Iterator[Form]:
-        if parts := self.factors(operation.arguments[side]):
+        # Where both have `reassoc`, and vary with the input, the algebra covers fusion too.
+        firm = "reassoc" in operation.flags and any(len(x.data) > 1 for x in operation.arguments)
+        if parts := self.factors(operation.arguments[side], firm=firm):
             (possible, a, b), c = parts, operation.arguments[1 - side].data
             if operation.kind == "sub":
                 a, c = (-a, c) if side else (a, -c)
@@ -137,7 +139,7 @@ class Forms:
         return Form(kind, operands, getattr(operation.mode, kind)(*operands))
 
     def _parts(self, value: Lanes, kind: int) -> tuple[Array, Array, Array] | None:
-        possible = self._kind[value.ids] == kind
+        possible = self._kind[value.ids] & kind == kind
         if not possible.any():
             return None
         left, right = (self._flow.values[each[value.ids]] for each in (self._left, self._right))

@@ -15,7 +15,7 @@ from workbench.ir.types import Type
 from workbench.numerics.arrays import Array
 from workbench.sim.values import DESCRIPTOR_SPACE, FAT_POINTER_SPACE, dtype_of, wrapped
 
-MOST_TRIALS, FEWEST_TRIALS = 1024, 8
+MOST_TRIALS, FEWEST_TRIALS = 768, 8
 _VALUES_IN_ALL = 600_000  # over all trials, while that leaves enough of them
 _MOST_BYTES = 2**24  # behind one pointer
 _SURVEYED = 8
@@ -42,7 +42,7 @@ class Generator:
         has_integers = any(each.type.is_integer for each in self._parameters)
         self._least = steering(program) if has_integers else {}
         self._start(self._own_trials(_SURVEYED), tame=True)
-        self.survey = survey(program, self._numbers(), self._trials)
+        self.survey = survey(program, self._numbers, self._trials)
 
     def batches(self, other_work: int = 0, *, tame: bool = False) -> list[Inputs]:
         """With the pointers apart, and then overlapping if they may.

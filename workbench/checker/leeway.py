@@ -1,5 +1,8 @@
 """What the flags and the denormal mode leave open about one result, as marks."""
 
+import functools
+from collections.abc import Callable
+
 import numpy as np
 
 from workbench.checker.flow import EXTREMES, KEEPS, REARRANGES, Operation
@@ -16,6 +19,12 @@ _CARRIES |= {"call", "llvm.matrix.column.major.load", "llvm.masked.load", "llvm.
 _BITWISE = {"fneg", "llvm.fabs", "llvm.copysign"}
 _IGNORES_SIGN = {"fcmp", "llvm.fabs", "fptosi", "fptoui", "llvm.exp", "llvm.exp2", "llvm.cos"}
 _KEEPS_ZERO = {"fneg", "fpext", "fptrunc", "llvm.sqrt", "llvm.canonicalize", *EXTREMES}
+# By whether `nnan` and `ninf` are set: the values that make poison.
+_BROKEN: dict[tuple[bool, bool], Callable[[Array], Array]] = {
+    (True, False): np.isnan,
+    (False, True): np.isinf,
+    (True, True): lambda data: ~np.isfinite(data),
+}
 
 
 def mark(bits: int, where: Array) -> Array:
@@ -31,9 +40,10 @@ def of_arithmetic(operation: Operation, data: Array, marks: Array, mode: Denorma
         divisor = operation.arguments[1]
         open_sign = np.True_ if "nsz" in flags else divisor.marks & SIGN_FREE != 0
         marks = marks | mark(FREE, (divisor.data == 0) & open_sign)
-    for flag, broken in (("nnan", np.isnan), ("ninf", np.isinf)):
-        for each in (data, *operands) if flag in flags else ():
-            marks = marks | mark(POISON, broken(each))
+    if broken := _BROKEN.get(("nnan" in flags, "ninf" in flags)):
+        marks = marks | mark(
+            POISON, functools.reduce(np.logical_or, map(broken, (data, *operands)))
+        )
     for each in operands if mode.inputs in _FLUSHING else ():
         marks = marks | mark(FREE, is_denormal(each))
     if mode.outputs in _FLUSHING:

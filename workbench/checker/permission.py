@@ -12,7 +12,7 @@ from workbench.checker import folded
 from workbench.checker.algebra import Algebra
 from workbench.checker.inputs import Inputs
 from workbench.checker.outputs import DOUBTFUL, FREE, SIGN_FREE, Output, allows
-from workbench.checker.programs import Program, Result
+from workbench.checker.programs import Program
 from workbench.checker.record import Record
 from workbench.checker.regrouping import Strategy
 from workbench.checker.replay import Replay
@@ -35,22 +35,22 @@ class Ruling(NamedTuple):
 
 
 class Permission:
-    def __init__(self, before: Program, after: Program, inputs: Inputs, result: Result) -> None:
-        """`result` is the new version's."""
-        self._before, self._after, self._inputs, self._result = before, after, inputs, result
+    def __init__(self, before: Program, after: Program, inputs: Inputs) -> None:
+        self._before, self._after, self._inputs = before, after, inputs
         self._record = Record(after, inputs, before.float_constants)
         regroups = "reassoc" in before.flags and inputs.ordinary.any()
         self._algebra = Algebra(self._record, inputs.ordinary) if regroups else None
 
-    def rule(self, plain: list[Output], differing: list[Array]) -> Ruling:
-        """An element is allowed if any replay gives it. `plain` is the original's first run."""
+    def rule(self, names: list[str], differing: list[Array]) -> Ruling:
+        """An element is allowed if any replay gives it. `names` are the outputs'."""
         forbidden, doubtful = list(differing), [np.zeros(each.shape, bool) for each in differing]
         excused, open_ = np.zeros(len(self._inputs), bool), []
         may_be_poison = not self._before.flags.isdisjoint(("nnan", "ninf"))
+        later = self._record.result.outputs(names)
         for replay in self._replays():
             anything = replay.steered_by(FREE | SIGN_FREE) | replay.result.faulted
             excused |= anything
-            pairs = list(zip(*_aligned(replay.result, self._result, plain), strict=True))
+            pairs = list(zip(replay.result.outputs(names), later, strict=True))
             for index, (old, new) in enumerate(pairs):
                 allowed = allows(old.value, new.value, free_may_be_poison=may_be_poison)
                 forbidden[index] = forbidden[index] & ~allowed & ~anything[:, None]
@@ -144,11 +144,6 @@ class Permission:
         if replay.lost_track or self._record.lost_track:
             return "the results are near, but regrouped values moved in a way that is not followed"
         return ""
-
-
-def _aligned(old: Result, new: Result, plain: list[Output]) -> list[list[Output]]:
-    names = [each.name for each in plain]
-    return [run.outputs(names) for run in (old, new)]
 
 
 def _functions(program: Program) -> Counter[str]:

@@ -39,7 +39,7 @@ class Record(Flow):
         with np.errstate(all="ignore"):
             for data in known:
                 self._add_known(data, len(inputs))
-        program.run(inputs, self)
+        self.result = program.run(inputs, self)
 
     def _add_known(self, data: Array, trials: int) -> None:
         """Values that it has without computing them, spread over the threads."""

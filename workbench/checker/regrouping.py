@@ -26,6 +26,7 @@ _CONTRACTS = {"mul": _FUSABLE_PRODUCT, "div": _FUSABLE_PRODUCT, "add": _FUSABLE_
 _CONTRACTS |= {"sub": _FUSABLE_SUM}
 # A rewrite is the same on every input, so a lane that fails on fewer than this met a coincidence.
 _BY_CHANCE = 1 / 16
+_FIRST_LOOK = 8  # rows
 
 
 class Strategy(NamedTuple):
@@ -126,9 +127,12 @@ class Regrouping:
         """The lanes for which the new version has this very operation, on every input."""
         unchanged = np.zeros(judged.shape[1], bool)
         for index in np.unique(choice.taken):
-            _, key = choice.forms[index].key(self._flow.trial)
-            present = self._record.operations.has(key) | ~judged
-            unchanged |= present.all(axis=0) & (choice.taken == index)
+            lanes = choice.taken == index
+            for rows in (self._rows[:_FIRST_LOOK], slice(None)):
+                if lanes.any():
+                    _, key = choice.forms[index].key(self._flow.trial, rows)
+                    lanes = lanes & (self._record.operations.has(key) | ~judged[rows]).all(axis=0)
+            unchanged |= lanes
         return unchanged
 
     def _unrounded(self, operation: Operation, choice: Choice | None) -> tuple[Array, Array]:
@@ -152,13 +156,12 @@ class Regrouping:
     def _if_fused(self, argument: Lanes, exact: Array) -> tuple[Array, Array]:
         """A product with `contract` alone enters a region unrounded if the new version fused it."""
         rows = self._rows
-        firm = self._states[argument.ids[rows]] & _FUSABLE_PRODUCT == 0
-        parts = self._forms.factors(argument) if firm.any() else None
+        parts = self._forms.factors(argument, firm=True)
         if parts is None:
             return exact, np.zeros((1, 1), bool)
         possible, a, b = (each[rows] for each in parts)
         pair = keys.of_value(self._flow.trial[rows], keys.of_size(a) + keys.of_size(b))
-        fused = firm & possible & self._record.fused_factors.has(pair)
+        fused = possible & self._record.fused_factors.has(pair)
         if self._strategy.earliest:
             product = keys.of_size(self._flow.values[argument.ids[rows]])
             fused &= ~self._record.computed_values.has(

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from workbench.checker.accesses import access_of, alias_tag
@@ -80,11 +81,13 @@ def work_of(inst: Instruction) -> int:
     return inst.type.lanes
 
 
-def survey(program: Program, numbers: dict[int, Array], trials: int) -> Survey:
-    """Run it on endless memory, with these numbers for the parameters that are no pointers."""
+def survey(program: Program, draw: Callable[[], dict[int, Array]], trials: int) -> Survey:
+    """Run it on endless memory, with numbers drawn for the parameters that are no pointers."""
     parameters = program.function.parameters
-    if len(numbers) == len(parameters) and not any(map(_has_loop, program.reached)):
+    has_pointers = any(parameter.type.kind == "ptr" for parameter in parameters)
+    if not has_pointers and not any(map(_has_loop, program.reached)):
         return Survey({}, program.threads * sum(map(work_of, program.instructions())))
+    numbers = draw()
     arguments: list[Argument] = [
         Value(numbers[index]) if index in numbers else Probe() for index in range(len(parameters))
     ]
