@@ -83,6 +83,20 @@ def test_a_sum_that_the_back_end_multiplied_out():
     assert lines(blame.origins[0]) == [2, 3]
 
 
+def test_each_fma_of_a_rebuilt_chain_keeps_its_own_lines():
+    text = """define float @f(float %a, float %b, float %c, float %d, float %e) {
+      %left = fmul reassoc float %a, %b
+      %right = fmul reassoc float %c, %d
+      %sum = fadd reassoc float %left, %right
+      %r = fadd reassoc float %sum, %e
+      ret float %r
+    }"""
+    trace = wb.run(text, contract="fast")
+    assert [lines(origin) for origin in trace.blame("vfmadd").origins] == [[3, 5], [2, 4]]
+    assert not trace.why_not().entries
+    assert [len(entry.offers) for entry in wb.run(text).why_not()] == [1]
+
+
 def test_an_explicit_fma_is_the_front_ends():
     assert stages(wb.run(wb.example("fma_via_double")).blame("vfmadd")) == ("front end",) * 2
 

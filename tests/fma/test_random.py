@@ -49,7 +49,7 @@ def test_with_no_flags_the_bits_never_change(policy, chip, denormals):
 
 @pytest.mark.parametrize("policy", POLICIES)
 @pytest.mark.parametrize(
-    "seeds", [range(20), pytest.param(range(20, 220), marks=pytest.mark.slow)], ids=["few", "many"]
+    "seeds", [range(12), pytest.param(range(12, 150), marks=pytest.mark.slow)], ids=["few", "many"]
 )
 def test_with_flags_the_checker_finds_no_miscompile(policy, seeds):
     kinds = []

@@ -152,6 +152,15 @@ def test_constrained_intrinsics():
     assert (entry.code, entry.offers) == ("constrained", ())
 
 
+def test_an_fma_that_llvm_simplifies_is_not_blamed_on_the_chip():
+    text = """define float @f(float %a, float %c) {
+      %one = select i1 true, float 1.0, float %a
+      %r = call fast float @llvm.fma.f32(float %one, float %a, float %c)
+      ret float %r
+    }"""
+    assert only(wb.run(text)).code == "backend-simplified"
+
+
 def test_a_dot_product_by_reduction():
     text = """define float @f(<4 x float> %a) {
       %m = fmul fast <4 x float> %a, %a

@@ -10,10 +10,11 @@ from workbench.ir.constants import Const
 from workbench.ir.core import Instruction, Module
 from workbench.llvm.markers import marked, markers_in
 from workbench.llvm.passes import LlvmPass
+from workbench.passes.fma.survey import MULTIPLY_ADDS
 from workbench.pipeline.registry import resolve_pass
 from workbench.pipeline.step import Step
 from workbench.readers.places import matches, name_and_opcode
-from workbench.rewrite.remarks import Remark
+from workbench.rewrite.remarks import Remark, Rewrite
 
 
 class Link(NamedTuple):
@@ -67,9 +68,12 @@ def _logged(step: Step) -> Iterator[Link]:
         sources = rewrite.matched if rooted else rewrite.erased
         erased = {inst.id: inst for inst in (*rewrite.matched, *rewrite.erased)}
         stands_for = {new: erased[old] for old, new in rewrite.replaced if old in erased}
+        moved = _moved_by_chain(rewrite)
+        if moved:
+            sources = tuple(each for each in sources if each.op not in MULTIPLY_ADDS)
         for inst in rewrite.created:
-            replaced = stands_for.get(inst.id)
-            if replaced and not rooted:
+            replaced = moved.get(inst.id) or stands_for.get(inst.id)
+            if replaced and (not rooted or inst.id in moved):
                 yield Link(order, inst, (replaced,), rewrite.remark)
             elif replaced and replaced.id != sources[0].id:
                 others = (each for each in sources if each.id != replaced.id)
@@ -79,6 +83,15 @@ def _logged(step: Step) -> Iterator[Link]:
         for method, *arguments in rewrite.edits:
             if method == "update" and (inst := arguments[0]).id not in created:
                 yield Link(order, inst, (erased.get(inst.id, inst),), rewrite.remark)
+
+
+def _moved_by_chain(rewrite: Rewrite) -> dict[int, Instruction]:
+    """That rule rebuilds a chain around one new multiply-add. The others are copies."""
+    if rewrite.remark.rule != "fuse_chain":
+        return {}
+    old = [each for each in rewrite.matched if each.op in MULTIPLY_ADDS]
+    outermost_first = [each.id for each in rewrite.created if each.op in MULTIPLY_ADDS][::-1]
+    return dict(zip(outermost_first, old, strict=False))
 
 
 def _inferred(step: Step) -> Iterator[Link]:

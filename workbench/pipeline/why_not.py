@@ -74,7 +74,10 @@ class _Result:
 
     def __init__(self, trace: "Trace") -> None:
         self.trace = trace
-        self.pairs = survey(trace.module, trace.target, policy_of(trace) or "target")
+        self.survey = functools.partial(
+            survey, target=trace.target, policy=policy_of(trace) or "target"
+        )
+        self.pairs = self.survey(trace.module)
         self.by_key: defaultdict[_Key, list[Pair]] = defaultdict(list)
         for pair in self.pairs:
             self.by_key[self.key(pair)].append(pair)
@@ -212,14 +215,15 @@ def _already_one(base: _Result) -> Iterator[Entry]:
         if pair.kind != "fused":
             continue
         made, call = base.made(pair.add.id), pair.add
-        kinds = {each.kind for each in made}
+        kinds, chip = {each.kind for each in made}, base.trace.target
+        has_fma = call.type.scalar.text in chip.fast_fma | chip.slow_fma
         if "multiply-add" not in kinds and kinds & {"add", "multiply", "control"}:
             if call.op == FMULADD and "multiply" in kinds:
                 code, text = "backend-split", "it leaves the choice to LLVM, which made two of it"
-            elif kinds & {"add", "multiply"} and any(x.constant for x in call.operands):
-                code, text = "backend-simplified", "with that constant, LLVM needs no multiply-add"
+            elif has_fma or "control" not in kinds:
+                code, text = "backend-simplified", "LLVM's back end simplified it to other code"
             else:
-                code, text = "backend-expanded", f"{base.trace.target} has no instruction for it"
+                code, text = "backend-expanded", f"{chip} has no instruction for it"
             yield _entry(base, pair._replace(muls=()), code, f"{call} is {call.op}: {text}")
         elif pair.muls:
             text = f"{call} has a multiply of its own, so {pair.muls[0]} is its addend and stays"
@@ -231,20 +235,22 @@ def _vanished(base: _Result) -> Iterator[Entry]:
     trace = base.trace
     gone = [
         pair
-        for pair in survey(trace.start, trace.target)
+        for pair in base.survey(trace.start)
         if pair.kind in ("apart", "fused") and pair.add.id not in base.by_key
     ]
     if not gone:
         return
     heirs = {origin_of(trace.steps, id): id for id in instructions_of(trace.module)}
     lasting = [
-        {origin_of(trace.steps[:count], p.add.id) for p in survey(step.after, trace.target)}
+        {origin_of(trace.steps[:count], p.add.id) for p in base.survey(step.after)}
         for count, step in enumerate(trace.steps, 1)
     ]
     for pair in gone:
         id = pair.add.id
         last = max((count for count, ids in enumerate(lasting, 1) if id in ids), default=0)
         name = trace.steps[last].name
+        if name.partition("<")[0] == "fma":  # it fused the add, or the multiply, in another pair
+            continue
         if id in heirs:
             heir = history_of(trace, trace.steps, [heirs[id]]).text
             text = f"{name} left no multiply to fuse here: in its place is `{heir}`"
