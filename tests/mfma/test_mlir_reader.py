@@ -201,6 +201,7 @@ def test_the_chip_that_the_text_names(comment, target):
             136,
             "limit",
         ),
+        ("call @f(%a) : (f32) -> ()", 1, "types"),
         ("return %a : f32", 1, "nothing"),
         ("// TARGET: gfx942 wave32", 12, "wave64"),
     ],
@@ -210,6 +211,12 @@ def test_errors_have_their_place_and_cause(line, column, named):
         wb.load(f"func.func @f(%a: f32, %b: f32, %c: vector<4xf32>) {{\n{line}\n}}")
     assert (raised.value.line, raised.value.column) == (2, column)
     assert named in raised.value.cause
+
+
+def test_aliases_of_aliases_and_file_metadata():
+    aliases = "".join(f"#a{n + 1} = [#a{n}, #a{n}]\n" for n in range(60))
+    module = wb.load(f"#a0 = 1\n{aliases}%d = {MFMA}\n{{-# dialect_resources: {{}} #-}}")
+    assert operations(module)[0].startswith("amdgpu.mfma")
 
 
 def damaged(rng, text):

@@ -1,5 +1,6 @@
 """Why a chip has no instruction for a matrix operation, and what would work instead."""
 
+import functools
 import math
 from collections.abc import Callable, Iterable, Sequence
 
@@ -74,6 +75,7 @@ def targets_of(instructions: Iterable[MatrixInstruction]) -> str:
     return ", ".join(dict.fromkeys(names))
 
 
+@functools.lru_cache(maxsize=256)
 def why_no_instruction(op: MatrixOp, target: Target) -> Reason:
     elsewhere = [each for each in all_instructions() if implements(each, op)]
     code, cause = _cause(op, target, elsewhere)

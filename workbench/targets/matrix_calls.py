@@ -1,5 +1,6 @@
 """What a call to a matrix intrinsic, or an `amdgpu` matrix operation, does on a chip."""
 
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -92,6 +93,7 @@ def read_matrix_call(inst: Instruction, target: Target) -> MatrixCall:
     return _read_intrinsic(inst.details.callee, inst.operands, target)
 
 
+@functools.lru_cache(maxsize=256)
 def match_operation(op: MatrixOp, target: Target) -> MatrixCall:
     instruction = next((i for i in instructions_of(target) if advice.implements(i, op)), None)
     if instruction is None:

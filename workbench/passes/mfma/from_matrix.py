@@ -2,7 +2,7 @@
 
 from workbench.ir.cfg import successors
 from workbench.numerics.denormals import IEEE
-from workbench.passes.matrix.intrinsics import MULTIPLY, require_fixed
+from workbench.passes.matrix.intrinsics import MULTIPLY
 from workbench.passes.mfma.choice import Choice, choose
 from workbench.passes.mfma.expression import StoredProduct, stored_products
 from workbench.passes.mfma.launch import for_one_wavefront, group_sizes
@@ -64,7 +64,11 @@ def _checked_stores(fn: Editor, product: Node, origins: dict[Node, Node]) -> lis
         f"the kernel is for work-groups of {sizes.start} to {sizes.stop - 1} threads, "
         f"and one wavefront of {target} has {target.wave}",
     )
-    require_fixed(product)
+    require(
+        not any(each.type.scalable for each in (product, *product.operands)),
+        "scalable-vector",
+        f"{product} works on scalable vectors, which a GPU does not have",
+    )
     require(
         product.type.is_integer or product.flags >= LICENCE,
         "no-licence",

@@ -104,6 +104,7 @@ def call_function(op: Operation) -> list[Value]:
     callee, (uses,) = op.body.output.symbol(symbol_name(cursor)), op.read("( %* ) {} :")
     arguments = op.values(uses, cursor.bracketed("(", cursor.type))
     types = cursor.result_types()
+    op.body.check_signature(callee, arguments, types, op.offset)
     type, results = (
         return_type(types),
         [writer.named_value(op.hint(i), t) for i, t in enumerate(types)],

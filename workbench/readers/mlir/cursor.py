@@ -20,7 +20,7 @@ SHARED_SPACE, PRIVATE_SPACE = 3, 5
 # IREE hands a kernel its buffers as these; each is a pointer to global memory.
 BINDING = MemRefType("i8", (), space=1)
 
-_SPACE = re.compile(r"(?:\s+|//[^\n]*)*")
+_SPACE = re.compile(r"(?:\s+|//[^\n]*|\{-#[\s\S]*?#-\})*")  # the last is a file's own metadata
 _TOKEN = re.compile(rf"{STRING.pattern}|->|>=|<=|[%@#!^]?[\w.$]+|\S")
 _DIMENSION = re.compile(r"(?:[0-9]{1,18}|\?)\s*x")
 _ELEMENT = re.compile(
@@ -152,11 +152,15 @@ class Cursor:
         """A number, a truth value or a list as itself, and anything else as its text."""
         with self.through_alias():
             if self.at("["):
-                return self.bracketed("[", self.attribute)
+                return self.bracketed("[", self._listed)
             value: Any = self.integer() if INTEGER.match(self.text, self.offset) else self._opaque()
             if self.accept(":"):
                 self._opaque()
         return {"true": True, "false": False, "unit": True}.get(value, value)
+
+    def _listed(self) -> Any:
+        """An alias in a list stays its name: lists of aliases of lists could grow without end."""
+        return self._opaque() if self.at("#") else self.attribute()
 
     def _entry(self) -> tuple[str, Any]:
         name = self.match(STRING).strip('"') or self.take(WORD, "an attribute's name")

@@ -110,7 +110,7 @@ def shuffle(op: Operation) -> list[Value]:
     # A lane may read up to the end of its own group of `width` lanes.
     next_group = op.step(f"add i32 {lane}, {width.text}")
     end = op.step(f"and i32 {next_group}, {op.step(f'sub i32 0, {width.text}')}")
-    valid = op.writer.compute(op.hint(1), f"icmp slt i32 {source}, {end}")
+    valid = op.writer.compute(op.hint(1), f"icmp ult i32 {source}, {end}")
     address = op.step(f"shl i32 {op.step(f'select i1 {valid}, i32 {source}, i32 {lane}')}, 2")
     return [_permuted(op, value, type, address), Value(I1, valid)]
 

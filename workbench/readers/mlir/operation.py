@@ -34,6 +34,7 @@ class Output:
     notes: list[tuple[str, str]] = field(default_factory=list)
     names: Names = field(default_factory=Names)
     symbols: dict[str, str] = field(default_factory=dict)  # of the module being read: LLVM's names
+    signatures: dict[str, object] = field(default_factory=dict)  # by LLVM's names
     for_gpu: bool = False
 
     def symbol(self, name: str) -> str:
@@ -50,6 +51,14 @@ class Body:
         self.cursor, self.output, self.writer = cursor, output, Writer(cursor.offset)
         self.snippet = snippet  # values that it never defines become parameters
         self.unused: dict[str, Value] = {}
+
+    def check_signature(
+        self, symbol: str, takes: Sequence[Value], gives: Sequence[MlirType], offset: int
+    ) -> None:
+        """A function and all its calls must agree, which LLVM does not ask."""
+        signature = [value.type for value in takes], list(gives)
+        if self.output.signatures.setdefault(symbol, signature) != signature:
+            raise self.cursor.error(f"{symbol} has other types earlier in the text", offset)
 
     def define(self, use: Use, value: Value) -> None:
         if use.name in self.writer.scope:

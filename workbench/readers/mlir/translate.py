@@ -122,6 +122,7 @@ class _Section:
         results = cursor.result_types()
         arguments = [(use, body.writer.named_value(use.name, type)) for use, type in parameters]
         body.writer.parameters = [value for _, value in arguments]
+        body.check_signature(self.output.symbol(name), body.writer.parameters, results, start)
         arguments += self._attributions(body)
         is_kernel = cursor.accept("kernel") or name in self._exported
         attributes = cursor.attributes() if cursor.accept("attributes") else {}
