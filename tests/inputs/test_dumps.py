@@ -1,6 +1,7 @@
 import functools
 import os
 import subprocess
+import textwrap
 from collections import Counter
 
 import pytest
@@ -18,6 +19,13 @@ DIVISION = """define float @f(float %a, float %b) {
   %x = load float, ptr %p
   %r = fdiv arcp float %x, 3.0
   ret float %r
+}"""
+OPAQUE = """
+declare i32 @unknown(i32)
+define i32 @g(i32 %n) {
+  %m = mul i32 %n, 2
+  %r = call i32 @unknown(i32 %m)
+  ret i32 %r
 }"""
 
 
@@ -64,6 +72,20 @@ def test_a_dump_opens_as_a_trace_with_a_step_for_each_banner():
     assert "1 idle pass" in str(trace) and "SimplifyCFGPass on" not in str(trace)
 
 
+@pytest.mark.parametrize("prefix", ["    ", "> "])
+def test_a_quoted_or_indented_dump_is_the_same_dump(prefix):
+    text = (PASTED / "dump.txt").read_text()
+    expected = str(wb.load_dump(text).module)
+    assert str(wb.load(textwrap.indent(text, prefix)).module) == expected
+
+
+def test_assembly_after_the_last_print_is_no_part_of_it():
+    options = ("-mtriple=amdgcn-amd-amdhsa", "-mcpu=gfx942", "-print-after-all")
+    trace = wb.load_dump(dump("llc-22", *options, input=OPAQUE))
+    assert trace.steps[-1].is_machine_ir
+    assert trace.first_step_with("amdhsa.version") is None
+
+
 def test_passes_run_on_the_end_of_a_dump():
     trace = wb.run(PASTED / "dump.txt", ["fma"], check=False)
     assert "dump-end" in {remark.code for remark in trace.remarks}
@@ -104,6 +126,7 @@ def test_a_function_printed_alone_keeps_its_denormal_mode():
     assert '"denormal-fp-math"="preserve-sign"' in str(step.after)
 
 
+@pytest.mark.slow
 def test_loops_machine_ir_and_diffs_are_text_and_unchecked():
     flags = ("-mllvm", "-print-after-all", "-g", "-S", "-o", os.devnull, str(PASTED / "loops.c"))
     trace = wb.load_dump(dump(*CLANG, *flags))
@@ -148,6 +171,23 @@ def test_a_miscompile_in_a_dump_is_found():
     text = (PASTED / "dump.txt").read_text().replace("fadd contract", "fsub contract")
     step = wb.load_dump(text).first_numeric_change()
     assert (step.name, step.verdict.kind) == ("InstCombinePass", "miscompile")
+
+
+def test_a_difference_that_unprinted_metadata_may_allow_is_no_miscompile():
+    text = """define i1 @f(ptr %p) {
+      %x = load i32, ptr %p, !range !0
+      %r = icmp ult i32 %x, 10
+      ret i1 %r
+    }
+    !0 = !{i32 0, i32 4}"""
+    assert (
+        opt_dump("-print-changed", input=text).first_step_with("true").verdict.kind == "unchecked"
+    )
+
+
+def test_a_function_that_cannot_be_checked_hides_no_change_in_another():
+    trace = opt_dump("-print-changed", "-print-module-scope", input=DIVISION + OPAQUE)
+    assert trace.first_numeric_change().title == "InstCombinePass on f"
 
 
 def test_text_without_banners_is_no_dump():

@@ -24,6 +24,9 @@ TRACES = {
     "run line": lambda: wb.run(DATA / "pasted" / "lit_test.ll"),
     "fragment": lambda: wb.run(DATA / "pasted" / "one_function.txt", ["fma"]),
     "llvm": lambda: wb.run(DATA / "pasted" / "unoptimised.ll", "llvm:sroa,fma", target="haswell"),
+    "unchecked": lambda: wb.run(
+        "%m = mul i32 %n, 2\n%r = call i32 @g(i32 %m)", ["llvm:instcombine"]
+    ),
     "matrix": lambda: wb.run(wb.kernel("A.T.T @ A", shapes={"A": (2, 2)}, flags="fast")),
     "mlir": lambda: wb.run(
         "// TARGET: gfx942\nfunc.func @f() {\n  amdgpu.lds_barrier\n  return\n}"

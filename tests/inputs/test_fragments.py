@@ -182,6 +182,14 @@ def test_demangled_output_keeps_its_functions_and_calls(level):
         assert wb.load(cut).function().ops == function.ops
 
 
+def test_tritons_asynchronous_copies_are_translated_with_a_note():
+    module = wb.load(
+        "call void @llvm.amdgcn.asyncmark()\ncall void @llvm.amdgcn.wait.asyncmark(i16 0)"
+    )
+    assert codes(module) == ["bare-instructions", "async-translated"]
+    assert "llvm.amdgcn.s.waitcnt" in module.function().ops
+
+
 def test_a_demangled_label_is_quoted():
     label = "lerp(float, float).exit"
     module = wb.load(f"define void @f() {{\n  br label %{label}\n{label}:\n  ret void\n}}")

@@ -10,6 +10,7 @@ import workbench as wb
 from workbench.ir.opcodes import FLAGS, OPCODES
 from workbench.llvm.assembly import kind_of_line
 from workbench.targets.chips import CHIPS
+from workbench.targets.matrix_instructions import all_instructions
 from workbench.views.cfg_layout import lay_out
 from workbench.views.glossary import explain
 
@@ -45,6 +46,13 @@ def test_every_opcode_intrinsic_and_flag_has_one_line():
         assert re.fullmatch(r".{15,110}\.", explain(word) or ""), word
     assert [explain(word) for word in ("float", "%add", "llvm.nothing", "")] == [None] * 4
     assert explain("br", assembly=True) is None
+
+
+def test_every_matrix_instruction_is_explained_with_its_shape():
+    for row in all_instructions():
+        for line in (explain(row.mnemonic, assembly=True), explain(row.intrinsic)):
+            assert f"A {row.m}×{row.k} and B {row.k}×{row.n}" in line, row
+            assert (f"{row.blocks} separate" in line) == (row.blocks > 1), row
 
 
 def test_the_explanation_shows_on_hover():

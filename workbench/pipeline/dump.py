@@ -35,6 +35,7 @@ _TEXT_ONLY = {
     "loop": "a loop pass prints only its loop; dump with -print-module-scope to check it",
     "diff": "the dump holds only a diff; use -print-changed without =diff to check it",
 }
+_PROMISE = re.compile(r"!(?:range|fpmath|nonnull|align)\b")
 _UNSEEN = "the dump does not show the IR before this pass"
 
 
@@ -117,6 +118,9 @@ class DumpStep(Step):
         count = machine_ops_in if self.is_machine_ir else ops_in
         if record.first_sight or (self.text_only and record.changed and not self.before_text):
             found.append(Remark("note", "first-print", _UNSEEN, self.name))
+        elif record.changed and record.form == "loop":
+            # The blocks around a loop are printed too, and are not the same ones each time.
+            found.append(Remark("fired", "llvm-changed", "it changed the loop", self.name))
         elif record.changed:
             text = tally(count(self.before_text), count(self.after_text))
             found.append(Remark("fired", "llvm-changed", text, self.name))
@@ -138,9 +142,17 @@ class DumpStep(Step):
         if reason := self.text_only or (self._record.first_sight and _UNSEEN):
             return Verdict("unchecked", reason=reason)
         try:
-            return super().verdict
+            verdict = super().verdict
         except WorkbenchError as error:
             return Verdict("unchecked", reason=str(error))
+        lost = not self._snapshots.dump.prints_whole_modules and _PROMISE.search(self.before_text)
+        if verdict.kind == "miscompile" and lost:
+            return Verdict(
+                "unchecked",
+                f"results differ, but {lost[0]} may allow that, and the dump does not say what it "
+                "holds; dump with -print-module-scope",
+            )
+        return verdict
 
     def _text(self, side: int) -> str:
         dump, record = self._snapshots.dump, self._record
@@ -212,8 +224,6 @@ class Substeps(Displayable, list[Step]):
 
 @functools.lru_cache(maxsize=8)
 def substeps_of(step: Step) -> Sequence[Step]:
-    if not step.opens or not step.changed:
-        return Substeps()
     options = ("-print-changed=quiet", "-print-module-scope")
     pipeline = llvm_pass(step.name.removeprefix("llvm:"))
     _, log, given = pipeline.run_with_log(step.before, step.target, options)

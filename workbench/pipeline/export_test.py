@@ -29,7 +29,7 @@ def as_test(trace: Trace) -> str:
     }
     # The runner will read the printed source, in which LLVM may number values anew.
     source = load_text(str(trace.source), trace.source.source.name)
-    again = run(source, given.passes, check=given.check, **settings)  # type: ignore[arg-type]
+    again = run(source, given.passes, **settings)  # type: ignore[arg-type]
     settings["target"] = settings["target"] and again.target.name
     lines = [f"; PASSES: {', '.join(again.passes)}".rstrip()]
     lines += [f"; {key.upper()}: {value}" for key, value in settings.items() if value]
@@ -38,6 +38,8 @@ def as_test(trace: Trace) -> str:
     if wrong := [step.name for step in again.steps if step.verdict.kind == "miscompile"]:
         lines.append(f"; This fails for as long as {wrong[0]} miscompiles it.")
         return "\n".join([*lines, str(source), "; CHECK: define", ""])
+    if any(step.verdict.kind == "unchecked" for step in again.steps):
+        lines.append("; VERDICT: unchecked")
     decisions = [each for each in again.remarks if each.kind in ("fired", "declined")]
     annotated, placed = _annotated(source, decisions)
     others = dict.fromkeys(each.code for each in decisions if each.code not in placed)

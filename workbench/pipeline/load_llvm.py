@@ -9,6 +9,7 @@ from workbench.llvm.parse import normalise
 from workbench.readers import repairs, spellings
 from workbench.readers import text as texts
 from workbench.readers.llvm import read_module
+from workbench.readers.matrix_dimensions import check_dimensions
 
 
 def load_llvm(text: str, source: Source) -> Module:
@@ -27,6 +28,7 @@ def _read(text: str, source: Source) -> Module:
     except BackendError:
         raise
     except WorkbenchError:
+        check_dimensions(text, source.name)
         # Only text that LLVM 22 refuses can hold later spellings, so valid IR skips this scan.
         translated = spellings.translate_float_literals(translated, source.name)
         translated = spellings.translate_denormal_attribute(translated)
@@ -51,7 +53,8 @@ def load_fragment(source: Source) -> Module:
         module, notes = _repaired(source, error)
     if not module.functions and not module.globals and not module.metadata and not module.triple:
         raise WorkbenchError(f"{source.name} holds no IR: it is empty, or only comments")
-    return replace(module, source=replace(source, notes=module.source.notes + notes))
+    translations = module.source.notes[len(source.notes) :]
+    return replace(module, source=replace(source, notes=source.notes + notes + translations))
 
 
 def _repaired(source: Source, as_given: WorkbenchError) -> tuple[Module, repairs.Notes]:

@@ -44,6 +44,7 @@ def _first_moving(steps: Sequence[Step]) -> Step | None:
         if step.changed and (kind := step.verdict.kind) != "identical":
             if inner := _first_moving(step.substeps):
                 return inner
-            if kind != "unchecked":
+            # Of several functions, one that is unchecked must not hide one that moved.
+            if {kind, *(part.kind for part in step.verdict.parts)} & {"permitted", "miscompile"}:
                 return step
     return None

@@ -73,9 +73,9 @@ class Step(Displayable):
     @property
     def substeps(self) -> Sequence["Step"]:
         """The passes inside an LLVM pipeline that changed something. LLVM runs again for them."""
-        from workbench.pipeline.dump import substeps_of
+        from workbench.pipeline.dump import Substeps, substeps_of
 
-        return substeps_of(self)
+        return substeps_of(self) if self.opens and self.changed else Substeps()
 
     @property
     def verdict(self) -> "Verdict":

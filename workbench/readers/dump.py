@@ -6,7 +6,9 @@ Reading takes time in proportion to the text, and parses no IR.
 """
 
 import bisect
+import itertools
 import re
+import textwrap
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -18,7 +20,7 @@ Form = Literal["ir", "loop", "machine", "diff"]
 
 _BANNER = re.compile(
     r"\*\*\* IR (?:Dump (After|Before|At Start)|(Deleted) After|Pass) ?(.*?) ?\*\*\*:?"
-    r"(?: \((?:function|loop|scc): .*\))?"
+    r"(?: \((?:function|loop|scc): (.*)\))?"
 )
 _BANNER_PREFIXES = ("", ";", "#")
 _TITLE = re.compile(
@@ -45,7 +47,6 @@ class Banner(NamedTuple):
 class Record:
     name: str
     unit: str  # what the pass ran on
-    offset: int  # of its banner in the text
     form: Form = "ir"
     body: str = ""  # what it printed
     changed: bool = False
@@ -87,7 +88,8 @@ def banners(text: str) -> Iterator[Banner]:
         reach = max(found.start() - 40, 0)
         start = max(text.rfind("\n", reach, found.start()) + 1, reach)
         if text[start : found.start()].strip() in _BANNER_PREFIXES:
-            yield Banner(found[1] or found[2] or "", found[3], start, found.end())
+            title = found[3] + f" on {found[4]}" * bool(found[4] and " on " not in found[3])
+            yield Banner(found[1] or found[2] or "", title, start, found.end())
 
 
 def is_dump(text: str) -> bool:
@@ -120,7 +122,9 @@ class Dump:
         self._loop_passes: defaultdict[str, list[Record]] = defaultdict(list)
         self._last_loop: dict[str, tuple[str, dict[str, str]]] = {}  # its title and blocks
         if start:
-            self._read_ir(Record("", "", 0), start, 0)
+            self._read_ir(Record("", ""), start, 0)
+        if re.match(r"\n*[ \t]", text):
+            text = textwrap.dedent(text)
         found = list(banners(text))
         for banner, end in zip(found, [*(b.start for b in found[1:]), len(text)], strict=False):
             self._read(banner, text[banner.end : end].strip("\n"))
@@ -129,7 +133,7 @@ class Dump:
         title = _TITLE.fullmatch(banner.title)
         if not title or not banner.when or title["skipped"]:
             return
-        record = Record(title["name"], title["unit"] or "", banner.start)
+        record = Record(title["name"], title["unit"] or "")
         if banner.when in ("After", "Deleted"):
             self.records.append(record)
         record.body = body
@@ -137,7 +141,7 @@ class Dump:
             record.changed = banner.when == "Deleted"
             is_machine = record.unit in self._machine
             record.form = "machine" if is_machine else "ir"
-        elif "\ndefine " not in f"\n{body}" and _DIFF_LINE.search(body):
+        elif body[0] in " +-*" and _DIFF_LINE.search(body):
             self._read_diff(record, body)
         elif machine := _MACHINE.search(body):
             self._read_machine(record, machine[1], body[machine.start() :])
@@ -229,7 +233,8 @@ class Dump:
             self._rest = None
 
     def _read_diff(self, record: Record, body: str) -> None:
-        lines = [line for line in body.split("\n") if not line.startswith("***")]
+        marked = itertools.takewhile(lambda line: line[:1] in " +-*", body.split("\n"))
+        lines = [line for line in marked if not line.startswith("***")]
         old, new = ("\n".join(line[1:] for line in lines if line[:1] != mark) for mark in "+-")
         record.form, record.changed, record.edits = "diff", True, [(old, new)]
 

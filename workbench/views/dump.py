@@ -68,7 +68,7 @@ def _steps(steps: Sequence[Step], attribute: str) -> list[Block]:
     small = small and sum(len(step.after_text) for step in changed) <= _SMALL_CHARACTERS
     header = ("", "pass", "what it did", "IR", *["numbers"] * small)
     rows, shown = _rows(steps, with_verdicts=small)
-    blocks: list[Block] = [Table(header, [[*row, "", "", ""][: len(header)] for row in rows])]
+    blocks: list[Block] = [Table(header, [row[: len(header)] for row in rows])]
     if shown < len(steps):
         blocks.append(Paragraph(f"… {len(steps) - shown:,} more passes, in .{attribute}[{shown}:]"))
     if small:
@@ -106,4 +106,4 @@ def _idle_row(index: int, run: Sequence[Step]) -> list[object]:
     numbers = f"{index}–{index + len(run) - 1}" if len(run) > 1 else str(index)
     count = f"⋯ {len(run):,} idle pass{'es' * (len(run) > 1)}"
     listing = ", ".join(names) + ", …" * (len(run) > _MOST_NAMES)
-    return [Cell(text, "muted") for text in (numbers, count, listing)]
+    return [Cell(text, "muted") for text in (numbers, count, listing, "", "")]

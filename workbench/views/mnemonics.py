@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable
 
+from workbench.targets.matrix_instructions import all_instructions
+
 _FUSED = "with one rounding"
 _UNFUSED = "unfused: it rounds twice and flushes denormals"
 _TYPES = {"f16": "half", "bf16": "bfloat", "f32": "float", "f64": "double"}
@@ -27,7 +29,8 @@ _ARM_VECTOR_FORMS = {"mla": "madd", "mls": "msub", "mad": "madd", "msb": "msub"}
 _X86_ORDERS = {"132": "1 and 3, adds 2", "213": "2 and 1, adds 3", "231": "2 and 3, adds 1"}
 _TILE = re.compile(
     r"[._](?P<unit>mfma|smfmac|wmma|swmmac)(?P<scale>[._]scale\d*)?[._](?P<sum>[a-z]+\d+)"
-    r"[._](?P<m>\d+)x(?P<n>\d+)x(?P<k>\d+)(?:_(?P<blocks>\d+)b(?=_))?[._]?(?P<inputs>[a-z]+\d\w*)?"
+    r"[._](?P<m>\d+)x(?P<n>\d+)x(?P<k>\d+)(?:_\d+b(?=_))?[._]?"
+    r"(?P<inputs>[a-z]+\d\w*(?:\.[bf][fp]8)?)?"
 )
 
 
@@ -36,11 +39,14 @@ def explain_tile(name: str) -> str | None:
     tile = _TILE.search(name)
     if not tile:
         return None
-    inputs = re.sub(r"_(1k|e64|w32|w64)", "", tile["inputs"] or "").replace("_", " and ")
+    inputs = re.sub(r"_(1k|e64|w32|w64)", "", tile["inputs"] or "")
+    inputs = re.sub(r"[._]", " and ", inputs)
     inputs = "8-, 6- or 4-bit floats" if inputs == "f8f6f4" else inputs
+    rows = all_instructions()
+    blocks = next((row.blocks for row in rows if name in (row.mnemonic, row.intrinsic)), 1)
     traits = [
         f"products of {inputs} are summed in {tile['sum']}" if inputs else "",
-        f"{tile['blocks']} separate tiles at once" if tile["blocks"] else "",
+        f"{blocks} separate tiles at once" if blocks > 1 else "",
         "A is sparse, with two of every four elements stored" if tile["unit"][0] == "s" else "",
         "A and B are scaled by powers of two" if tile["scale"] else "",
     ]

@@ -70,7 +70,8 @@ def _free(body: list[str]) -> dict[str, str]:
     defined, free = _defined(body), dict[str, str]()
     for line in body:
         for name, type in scan(line).operands:
-            if name[0] == "%" and name not in defined:
+            # After a misspelt type, a value stands where the type should.
+            if name[0] == "%" and name not in defined and type not in defined:
                 free.setdefault(name, type)
     return free
 
