@@ -1,4 +1,6 @@
-"""A matrix intrinsic whose dimensions do not fit. LLVM refuses it, but names no number."""
+"""A matrix intrinsic whose dimensions do not fit. LLVM refuses it but names no number, and on
+a scalable vector it aborts.
+"""
 
 import re
 
@@ -10,7 +12,7 @@ _CALL = re.compile(
     r"\((?P<operands>(?:[^()]|\([^()]*\))*)\)",
     re.M,
 )
-_LENGTH = re.compile(r"<\s*(?:vscale\s+x\s+)?(\d{1,20})\s+x\s")
+_LENGTH = re.compile(r"<\s*(\d{1,20})\s+x\s")
 _SIZE = r"\s*i32\s+(?:\w+\s+)*?(-?\d{1,20})\s*"
 _STRIDE = re.compile(r"\bi\d+\s+(?:\w+\s+)*?(\d{1,20})\s*,\s*i1\b")
 
@@ -25,6 +27,8 @@ def check_dimensions(text: str, file: str) -> None:
 
 
 def _misfit(kind: str, result: str, operands: str) -> str | None:
+    if "vscale" in result + operands:
+        return "a scalable vector has no length until it runs, so it has no rows and columns"
     found = re.search(f",{_SIZE}" * (3 if kind == "multiply" else 2) + "$", operands)
     if not found:
         return None

@@ -139,8 +139,10 @@ def _edges(vertex: Vertex, centres: dict[Vertex, tuple[float, int]]) -> list[str
         start, bottom = centres[operand][0], centres[operand][1] + _BOX_HEIGHT
         if 0 < y - bottom < _ROW:
             path = f"M{start} {bottom}C{start} {y - 8} {x} {bottom + 8} {x} {y}"
-        else:  # it passes other rows, so it goes down or up the gap between two columns
-            gap = start + (_COLUMN if x >= start else -_COLUMN) / 2
+        else:  # it passes other rows, so it goes around their boxes
+            low, high = sorted((bottom, y))
+            passed = [start, *(at for at, top in centres.values() if low <= top < high)]
+            gap = min(passed) - _COLUMN / 2 if x < centre else max(passed) + _COLUMN / 2
             path = f"M{start} {bottom}v7H{gap}V{y - 14}H{x}V{y}"
         label = _reshape(operand, read_as)
         colour, dashes = _RESHAPED if label else _LINE, ' stroke-dasharray="4 3"' * (y < bottom)
@@ -161,8 +163,8 @@ def _box(vertex: Vertex, x: float, y: int) -> str:
     name = name if len(name) <= _NAME_LENGTH else name[: _NAME_LENGTH - 1] + "…"
     what = f"{'' if vertex.op == 'input' else vertex.op} {vertex.shape or ''}".strip() or "scalar"
     return (
-        f'<rect x="{x - _BOX_WIDTH / 2}" y="{y}" width="{_BOX_WIDTH}" height="{_BOX_HEIGHT}" rx="5" '
-        f'fill="{_FILLS.get(vertex.op, _OTHER_FILL)}" stroke="{_LINE}"/>'
+        f'<rect x="{x - _BOX_WIDTH / 2}" y="{y}" width="{_BOX_WIDTH}" height="{_BOX_HEIGHT}" '
+        f'rx="5" fill="{_FILLS.get(vertex.op, _OTHER_FILL)}" stroke="{_LINE}"/>'
         f'<text x="{x}" y="{y + 15}" text-anchor="middle">{escape(what)}</text>'
         f'<text x="{x}" y="{y + 29}" text-anchor="middle" font-family="monospace" font-size="11">'
         f"{escape(name)}</text>"

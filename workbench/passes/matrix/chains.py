@@ -1,5 +1,6 @@
 """Chains of products, and the cheapest way to bracket them."""
 
+import functools
 from typing import NamedTuple
 
 from workbench.passes.matrix.intrinsics import (
@@ -77,7 +78,7 @@ class Chain:
         for product in self.products:
             self.written = self.written.plus(_cost(*dimensions(product)))
         self._sizes = [each.seen.rows for each in self.factors] + [self.factors[-1].seen.columns]
-        self._best = self._search()
+        self._best = _search(tuple(self._sizes))
         self.cheapest = self._best[0, len(self.factors)][0]
 
     @property
@@ -145,23 +146,30 @@ class Chain:
                 return Obstacle("no-reassoc", f"{node} lacks the reassoc flag")
         return None
 
-    def _search(self) -> dict[tuple[int, int], tuple[Cost, int]]:
-        """For each run of factors: its least cost, and where its last product splits it."""
-        count, sizes = len(self.factors), self._sizes
-        best = {(i, i + 1): (Cost(), i) for i in range(count)}
-        for length in range(2, count + 1):
-            for start in range(count - length + 1):
-                end = start + length
-                best[start, end] = min(
-                    (
-                        _cost(sizes[start], sizes[split], sizes[end])
-                        .plus(best[start, split][0])
-                        .plus(best[split, end][0]),
-                        split,
-                    )
-                    for split in range(start + 1, end)
-                )
-        return best
+
+def is_inner_link(product: Node) -> bool:
+    """It is a factor of a longer chain, which is ordered as a whole."""
+    users = list(product.uses)
+    if len(users) != 1 or users[0].op != MULTIPLY or users[0].block is not product.block:
+        return False
+    is_read_as_made = (product, result_shape(product)) in factors(users[0])
+    return is_read_as_made and may_reassociate(product, users[0])
+
+
+@functools.lru_cache(maxsize=256)
+def _search(sizes: tuple[int, ...]) -> dict[tuple[int, int], tuple[Cost, int]]:
+    """For each run of factors: its least cost, and where its last product splits it."""
+    count = len(sizes) - 1
+    best = {(i, i + 1): (Cost(), i) for i in range(count)}
+    for length in range(2, count + 1):
+        for start in range(count - length + 1):
+            end, options = start + length, []
+            for split in range(start + 1, end):
+                left, right = best[start, split][0], best[split, end][0]
+                last = _cost(sizes[start], sizes[split], sizes[end])
+                options.append((last.plus(left).plus(right), split))
+            best[start, end] = min(options)
+    return best
 
 
 def _value(factor: Factor) -> Value:

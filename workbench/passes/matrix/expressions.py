@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from workbench.ir.opcodes import TERMINATORS
-from workbench.passes.matrix.intrinsics import INTRINSICS, LOAD, STORE, is_lanewise, is_scalable
+from workbench.passes.matrix.intrinsics import INTRINSICS, LOAD, STORE, is_lanewise
 from workbench.passes.matrix.machine import is_regular
 from workbench.rewrite.nodes import Node
 
@@ -34,7 +34,7 @@ def updated_pointers(members: Collection[Node]) -> set[Node]:
 
 
 def _members(nodes: dict[Node, None]) -> set[Node]:
-    found = [node for node in nodes if node.op in INTRINSICS and not is_scalable(node)]
+    found = [node for node in nodes if node.op in INTRINSICS]
     members = set(found)
     for node in found:
         for user in node.uses:

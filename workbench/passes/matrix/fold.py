@@ -1,7 +1,7 @@
 """`matrix-fold`: algebra on whole matrices, before they are cut into vectors."""
 
 from workbench.ir.constants import constant
-from workbench.passes.matrix.chains import Chain
+from workbench.passes.matrix.chains import Chain, is_inner_link
 from workbench.passes.matrix.intrinsics import (
     LANEWISE,
     MULTIPLY,
@@ -9,9 +9,7 @@ from workbench.passes.matrix.intrinsics import (
     Shape,
     factors,
     is_lanewise,
-    is_scalable,
     is_splat,
-    require_fixed,
     result_shape,
     transposed,
 )
@@ -34,14 +32,13 @@ _ANY_PRODUCT = Op(MULTIPLY, name="product")
 @rule(_ANY_TRANSPOSE)
 def drop_vector_transpose(transpose: Node, x: Node) -> Node | None:
     """A row and a column have their lanes in the same order, so this transpose moves nothing."""
-    require_fixed(transpose)
     return x if result_shape(transpose).is_vector else None
 
 
 @rule(_ANY_TRANSPOSE)
-def drop_splat_transpose(transpose: Node, x: Node) -> Node | None:
+def drop_splat_transpose(x: Node) -> Node | None:
     """Every element is the same, so the transpose changes nothing."""
-    return x if is_splat(x) and not is_scalable(transpose) else None
+    return x if is_splat(x) else None
 
 
 @rule(_ANY_TRANSPOSE)
@@ -53,7 +50,6 @@ def transpose_constant(transpose: Node, x: Node) -> Value | None:
 @rule(Op(TRANSPOSE, Op(TRANSPOSE, "x", "_", "_", name="inner"), "_", "_", name="outer"))
 def cancel_transposes(outer: Node, inner: Node, x: Node) -> Node:
     """(Aᵀ)ᵀ is A."""
-    require_fixed(outer)
     _require_shape(inner, result_shape(outer).flipped)
     return x
 
@@ -61,7 +57,7 @@ def cancel_transposes(outer: Node, inner: Node, x: Node) -> Node:
 @rule(_ANY_TRANSPOSE)
 def sink_transpose(transpose: Node, x: Node) -> Value | None:
     """Transpose the operands, not the result, where fewer elements move: (Aᵀ·B)ᵀ is Bᵀ·A."""
-    if not (x.op == MULTIPLY or is_lanewise(x)) or is_scalable(x):
+    if not (x.op == MULTIPLY or is_lanewise(x)):
         return None
     shape = result_shape(transpose).flipped
     if x.op == MULTIPLY:
@@ -74,13 +70,14 @@ def sink_transpose(transpose: Node, x: Node) -> Value | None:
         f"{x} is in another block, which may run less often",
     )
     flip = Flip(x, shape)
-    return _if_cheaper(flip, flip.build(), shape.size + flip.removed, flip.added, "sunk")
+    because = _require_cheaper(flip, shape.size + flip.removed, flip.added, "sunk")
+    return _because(flip.build(), because)
 
 
 @rule(_ANY_PRODUCT, Op(tuple(sorted(LANEWISE)), name="product"))
 def lift_transposes(product: Node) -> Value | None:
     """Transpose the result, not the operands, where fewer elements move: Aᵀ+Bᵀ is (A+B)ᵀ."""
-    if not product.type.is_vector or is_scalable(product):
+    if not product.type.is_vector:
         return None
     is_product = product.op == MULTIPLY
     shape = result_shape(product) if is_product else shape_of_transposed_operand(product)
@@ -90,13 +87,13 @@ def lift_transposes(product: Node) -> Value | None:
     if not flip.cancels and not any(node.op == TRANSPOSE for node, _ in flip.reshaped):
         return None
     added = flip.added + (0 if shape.is_vector else shape.size)
-    return _if_cheaper(flip, transposed(flip.build(), shape.flipped), flip.removed, added, "lifted")
+    because = _require_cheaper(flip, flip.removed, added, "lifted")
+    return _because(transposed(flip.build(), shape.flipped), because)
 
 
 @rule(_ANY_PRODUCT)
 def drop_identity(product: Node) -> Node | None:
     """A product with the identity matrix is its other factor."""
-    require_fixed(product)
     left, right = factors(product)
     for (identity, shape), (other, _) in ((right, left), (left, right)):
         if _is_identity(identity, shape):
@@ -118,7 +115,8 @@ def drop_identity(product: Node) -> Node | None:
 @rule(_ANY_PRODUCT)
 def reorder_chain(product: Node) -> Value | None:
     """Bracket a chain of products so that it takes the fewest multiplications."""
-    require_fixed(product)
+    if is_inner_link(product):
+        return None
     chain = Chain(product)
     if chain.improves:
         value, order = chain.build()
@@ -144,7 +142,7 @@ def _require_shape(producer: Node, read_as: Shape) -> None:
     )
 
 
-def _if_cheaper(flip: Flip, value: Value, before: int, after: int, done: str) -> Value:
+def _require_cheaper(flip: Flip, before: int, after: int, done: str) -> str:
     if after >= before:
         for node, shape in flip.reshaped:
             _require_shape(node, shape)
@@ -152,7 +150,7 @@ def _if_cheaper(flip: Flip, value: Value, before: int, after: int, done: str) ->
             require(False, "shared-transpose", f"{node} has other uses, so it would stay")
     counts = f"the transposes move {after} elements when {done}, and {before} as written"
     require(after < before, "not-cheaper", counts)
-    return _because(value, counts)
+    return counts
 
 
 def _because(value: Value, text: str) -> Value:

@@ -7,7 +7,6 @@ from workbench.ir.opcodes import OPCODES
 from workbench.ir.types import vector
 from workbench.rewrite.build import New, Value, new
 from workbench.rewrite.nodes import Node
-from workbench.rewrite.remarks import require
 
 TRANSPOSE = "llvm.matrix.transpose"
 MULTIPLY = "llvm.matrix.multiply"
@@ -69,19 +68,6 @@ def factors(product: Node) -> tuple[tuple[Node, Shape], tuple[Node, Shape]]:
     """Each operand, with the shape in which the multiply reads it."""
     (left, right), (m, k, n) = product.operands[:2], dimensions(product)
     return (left, Shape(m, k)), (right, Shape(k, n))
-
-
-def is_scalable(call: Node) -> bool:
-    return any(each.type.scalable for each in (call, *call.operands))
-
-
-def require_fixed(call: Node) -> None:
-    require(
-        not is_scalable(call),
-        "scalable-vector",
-        f"{call} works on a scalable vector, whose length is unknown until it runs, "
-        "so its lanes have no rows and columns",
-    )
 
 
 def is_lanewise(node: Node) -> bool:

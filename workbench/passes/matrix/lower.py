@@ -6,7 +6,7 @@ from workbench.ir.constants import poison
 from workbench.passes.matrix.emit import Emitter
 from workbench.passes.matrix.explain import RULE
 from workbench.passes.matrix.expressions import expressions, updated_pointers
-from workbench.passes.matrix.intrinsics import INTRINSICS, MULTIPLY, is_scalable, require_fixed
+from workbench.passes.matrix.intrinsics import INTRINSICS, MULTIPLY
 from workbench.passes.matrix.lowering import Lowering
 from workbench.passes.matrix.writes import Writes
 from workbench.rewrite.editor import Editor
@@ -31,7 +31,7 @@ def lower_function(fn: Editor, form: str = "auto") -> None:
         return
     writes = Writes(fn)
     for node in reversed([node for node in fn if node.op in INTRINSICS]):
-        _clear_away(fn, node, is_reached=node in writes.positions)
+        _erase_if_dead(fn, node, is_reached=node in writes.positions)
     for members in expressions([node for node in writes.positions if node.block]):
         calls = [node for node in members if node.op in INTRINSICS]
         root = next((call for call in reversed(calls) if call.op == MULTIPLY), calls[-1])
@@ -40,14 +40,8 @@ def lower_function(fn: Editor, form: str = "auto") -> None:
             Lowering(Emitter(fn, writes, updated_pointers(members)), members, form).run()
 
 
-def _clear_away(fn: Editor, call: Node, *, is_reached: bool) -> None:
-    """Decline a call that has no lowering, and erase one that needs none."""
-    if not call.block:
-        return
-    if is_scalable(call):
-        with fn.rewrite(RULE, call, ""):
-            require_fixed(call)
-    elif not is_reached or (call.is_removable and not call.uses):
+def _erase_if_dead(fn: Editor, call: Node, *, is_reached: bool) -> None:
+    if call.block and not (is_reached and (call.uses or not call.is_removable)):
         why = "nothing uses it" if is_reached else "it is never reached"
         with fn.rewrite("erase_dead_intrinsic", call, why):
             if call.uses:

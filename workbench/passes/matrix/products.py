@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-from workbench.ir.constants import constant
+from workbench.ir.constants import Const, constant
 from workbench.passes.matrix.intrinsics import Shape
 from workbench.passes.matrix.machine import BLOCK_BITS, alternate_blocks, alternate_lanes
 from workbench.passes.matrix.pieces import cheapest_cut, cuts_of, held_in, picked
@@ -90,7 +90,10 @@ class Product(Matrix):
 
     def nothing(self, width: int) -> Vector:
         """What a sum may start from with no bit changed: -0 + x is x, even for x = -0."""
-        return self.out.plan.existing(constant(type_of(self.element, width), -0.0))
+        type = type_of(self.element, width)
+        if type.is_float and not type.format:  # wider than double
+            return self.apply("neg", self.out.plan.existing(Const(type, "zeroinitializer")))
+        return self.out.plan.existing(constant(type, -0.0))
 
 
 def block_sums(

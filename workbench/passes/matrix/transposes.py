@@ -19,7 +19,7 @@ from workbench.passes.matrix.intrinsics import (
 from workbench.rewrite.build import Value, copy_of
 from workbench.rewrite.nodes import Node
 
-_MAX_OPERATIONS = 48  # looked at from one root, so that a long chain costs linear time
+_MAX_OPERATIONS = 24  # looked at from one root, so that a long chain costs linear time
 
 
 def transposed_constant(node: Node, shape: Shape) -> Const | None:

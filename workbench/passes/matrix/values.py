@@ -4,6 +4,7 @@ Transposes, loads and lane-wise operations cost nothing until a user picks lanes
 is how a transpose folds into a multiply, a load or a store.
 """
 
+import functools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -38,7 +39,7 @@ class Matrix:
         """What it is still to be computed from."""
         return ()
 
-    @property
+    @functools.cached_property
     def depth(self) -> int:
         return 1 + max((each.depth for each in self.inputs), default=0)
 
@@ -47,7 +48,7 @@ class Matrix:
         """It holds a product that only loops can compute, so no lanes can be picked yet."""
         return any(each.is_pending for each in self.inputs)
 
-    @property
+    @functools.cached_property
     def register_lanes(self) -> int:
         return self.out.machine.lanes(self.element)
 
