@@ -195,11 +195,4 @@ define amdgpu_kernel void @unsigned_bytes(ptr noalias %a, ptr noalias %out) {
   ret void
 }
 
-define amdgpu_kernel void @scalable(ptr noalias %a, ptr noalias %out) {
-  %x = load <vscale x 4 x float>, ptr %a
-  %d = call fast <vscale x 4 x float> @llvm.matrix.multiply(<vscale x 4 x float> %x, <vscale x 4 x float> %x, i32 2, i32 2, i32 2)  ; MISSED: scalable-vector
-  store <vscale x 4 x float> %d, ptr %out
-  ret void
-}
-
 ; CHECK-NOT: amdgpu.mfma

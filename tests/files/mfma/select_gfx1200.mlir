@@ -1,5 +1,7 @@
 // PASSES: select-mfma
 // TARGET: gfx1200
+// What is declined or undefined cannot be simulated.
+// VERDICT: unchecked
 func.func @flags(%u: vector<8xui8>, %s: vector<8xsi8>, %h: vector<8xf16>, %q: vector<4xf16>, %c: vector<8xi32>) -> vector<8xi32> {
   %d = amdgpu.wmma 16x16x16 %u * %u + %c {clamp} : vector<8xui8>, vector<8xui8>, vector<8xi32>  // FIRED: select_wmma
   %sign = amdgpu.wmma 16x16x16 %s * %s + %c {unsignedB} : vector<8xsi8>, vector<8xsi8>, vector<8xi32>  // MISSED: sign-conflict

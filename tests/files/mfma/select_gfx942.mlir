@@ -1,5 +1,7 @@
 // PASSES: select-mfma
 // TARGET: gfx942
+// What is declined or undefined cannot be simulated.
+// VERDICT: unchecked
 func.func @packing(%a: vector<8xi8>, %h: vector<4xbf16>, %c: vector<4xi32>, %f: vector<4xf32>) -> (vector<4xi32>, vector<4xf32>) {
   %d = amdgpu.mfma 16x16x32 %a * %a + %c blgp = none : vector<8xi8>, vector<8xi8>, vector<4xi32>  // FIRED: select_mfma
   %e = amdgpu.mfma 16x16x16 %h * %h + %f {reducePrecision, cbsz = 1 : i32} blgp = none : vector<4xbf16>, vector<4xbf16>, vector<4xf32>

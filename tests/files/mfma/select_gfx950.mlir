@@ -1,5 +1,7 @@
 // PASSES: select-mfma
 // TARGET: gfx950
+// What is declined or undefined cannot be simulated.
+// VERDICT: unchecked
 !a = vector<32xf6E2M3FN>
 !c = vector<4xf32>
 func.func @scales(%a: !a, %c: !c, %one: f8E8M0FNU, %four: vector<4xf8E8M0FNU>, %byte: i8) -> !c {

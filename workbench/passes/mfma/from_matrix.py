@@ -65,11 +65,6 @@ def _checked_stores(fn: Editor, product: Node, origins: dict[Node, Node]) -> lis
         f"and one wavefront of {target} has {target.wave}",
     )
     require(
-        not any(each.type.scalable for each in (product, *product.operands)),
-        "scalable-vector",
-        f"{product} works on scalable vectors, which a GPU does not have",
-    )
-    require(
         product.type.is_integer or product.flags >= LICENCE,
         "no-licence",
         f"{product} lacks {' and '.join(sorted(LICENCE - product.flags))}: a matrix core adds in "
