@@ -3,9 +3,14 @@
 import random
 from collections import Counter
 
+import numpy as np
+
 import workbench as wb
 from tests.support.programs import random_program
 from workbench.ir.constants import Const
+from workbench.sim.values import dtype_of
+
+_TRIALS = 4000
 
 # Each takes a node and yields (the flags it needs, the nodes that need them, the replacement).
 # `fault` changes the replacement in one way.
@@ -76,11 +81,16 @@ def turn_difference(node, fault):
         yield {"nsz"}, [node], wb.new("fsub", b, a)
 
 
+def invent_flag(node, fault):
+    if node.op == "fdiv" and not fault:
+        yield {"nnan"}, [node], wb.new(node.op, *node.operands, flags=node.flags | {"nnan"})
+
+
 def _is(node, text):
     return isinstance(node.ref, Const) and node.ref.text == text
 
 
-OTHERS = (reciprocal, regroup, drop_zero, times_zero, cancel, turn_difference)
+OTHERS = (reciprocal, regroup, drop_zero, times_zero, cancel, turn_difference, invent_flag)
 REWRITES = (fuse, subtract_by_adding, hoist_negation, *OTHERS)
 # By name: the rewrites, what is wrong with their replacement, and whether a flag is missing.
 FAULTS = {
@@ -129,11 +139,30 @@ def _has_other_licence(rewrite, nodes):
     return rewrite is reciprocal and "reassoc" in nodes[0].flags
 
 
-def plant_faults(name, seeds, **program):
-    """How many of each verdict the fault gets, over the programs that have a place for it."""
+def shows(step, seed):
+    """Whether the fault changes a defined result, on inputs that owe nothing to the checker's.
+
+    Many a planted fault is none: it swaps equal operands, or its result is multiplied by zero.
+    """
+    random, function = np.random.default_rng(seed), step.before.function()
+    dtype = dtype_of(function.header.returns)
+    specials = random.choice([0.0, -0.0, 1.0, -1.0, np.inf, -np.inf, np.nan], (4, _TRIALS))
+    values = np.where(
+        random.random((4, _TRIALS)) < 0.25, specials, random.normal(size=(4, _TRIALS))
+    )
+    old, new = (wb.simulate(each, *values.astype(dtype)) for each in (step.before, step.after))
+    differs = (old.value != new.value) & ~(np.isnan(old.value) & np.isnan(new.value))
+    if not any("nsz" in inst.flags for inst in function.instructions()):
+        differs |= (old.value == 0) & (np.signbit(old.value) != np.signbit(new.value))
+    return ((differs | new.poison) & ~old.poison).any()
+
+
+def plant_faults(name, seeds, flags="mixed"):
+    """How many of each verdict the fault gets, over the programs in which it shows."""
     kinds = Counter()
     for seed in seeds:
-        step = wb.run(random_program(seed, **program), [planted(name, seed)]).steps[0]
-        if step.changed:
+        program = random_program(seed, flags=flags)
+        step = wb.run(program, ["dce", planted(name, seed)]).steps[1]
+        if step.changed and shows(step, seed):
             kinds[step.verdict.kind] += 1
     return kinds

@@ -121,6 +121,7 @@ class Forms:
     def _fused(self, operation: Operation, side: int) -> Iterator[Form]:
         # Where both have `reassoc`, and vary with the input, the algebra covers fusion too.
         firm = "reassoc" in operation.flags and any(len(x.data) > 1 for x in operation.arguments)
+        firm &= not _is_fmuladd(operation)
         if parts := self.factors(operation.arguments[side], firm=firm):
             (possible, a, b), c = parts, operation.arguments[1 - side].data
             if operation.kind == "sub":

@@ -39,7 +39,7 @@ def of_arithmetic(operation: Operation, data: Array, marks: Array, mode: Denorma
     if operation.kind == "div":
         divisor = operation.arguments[1]
         open_sign = np.True_ if "nsz" in flags else divisor.marks & SIGN_FREE != 0
-        marks = marks | mark(FREE, (divisor.data == 0) & open_sign)
+        marks = marks | mark(FREE, (divisor.data == 0) & open_sign & np.isinf(data))
     if broken := _BROKEN.get(("nnan" in flags, "ninf" in flags)):
         marks = marks | mark(
             POISON, functools.reduce(np.logical_or, map(broken, (data, *operands)))

@@ -19,11 +19,9 @@ from workbench.checker.record import Record
 from workbench.checker.shadow import Column
 from workbench.numerics.arrays import Array
 
-# A region may be computed with an fma only if it has both of these.
-_FUSABLE_PRODUCT, _FUSABLE_SUM = 4, 8
-_FUSABLE = _FUSABLE_PRODUCT | _FUSABLE_SUM
-_CONTRACTS = {"mul": _FUSABLE_PRODUCT, "div": _FUSABLE_PRODUCT, "add": _FUSABLE_SUM}
-_CONTRACTS |= {"sub": _FUSABLE_SUM}
+# A region may be computed with an fma if a sum with `contract` follows a product with it, or if
+# nothing in the region lacks that flag.
+_PRODUCT, _FUSABLE, _NO_CONTRACT = 4, 8, 16
 # A rewrite is the same on every input, so a lane that fails on fewer than this met a coincidence.
 _BY_CHANCE = 1 / 16
 _FIRST_LOOK = 8  # rows
@@ -102,7 +100,7 @@ class Regrouping:
         match = self._algebra.find(self._flow.trial[rows], exact, earliest=self._strategy.earliest)
         regular = judged[rows] & (state & IRREGULAR == 0)
         regular &= ~(unchanged & self._strategy.trust_unchanged)
-        allowed = (match.state & FUSED == 0) | (state & _FUSABLE == _FUSABLE)
+        allowed = (match.state & FUSED == 0) | (state & (_FUSABLE | _NO_CONTRACT) != _NO_CONTRACT)
         found = match.found & regular & allowed
         data[rows] = np.where(found, match.value.astype(data.dtype), data[rows])
         several = found & (match.low.astype(data.dtype) != match.high.astype(data.dtype))
@@ -143,8 +141,12 @@ class Regrouping:
         inst = operation.instruction
         if kind == "fma" or (inst and inst.op == "llvm.fmuladd"):
             state = state | _FUSABLE
-        elif "contract" in operation.flags:
-            state = state | _CONTRACTS[kind]
+        elif "contract" not in operation.flags:
+            state = state | _NO_CONTRACT * (not operation.exact)
+        elif kind in ("mul", "div"):
+            state = state | _PRODUCT
+        else:
+            state = state | mark(_FUSABLE, state & _PRODUCT != 0)
         if kind == "div":
             state = state | mark(IRREGULAR, operands[1] == 0)
         elif choice and kind != "mul" and "contract" in operation.flags:
