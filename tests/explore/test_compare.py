@@ -89,6 +89,15 @@ def test_a_bfloat_fma_that_rounds_twice():
     assert (compared.cause, [*map(float, compared.first.values)]) == ("fused", [290, 288])
 
 
+def test_a_half_mad_that_is_done_in_float():
+    # 3 * 683 is 2049, which a half rounds to 2048.
+    module = wb.kernel("a * b + c", dtype="f16", flags="")
+    tahiti = {"target": "tahiti", "denormals": "f32:flush"}
+    compared = on(module, tahiti, "gfx942", inputs=(3, 683, -2048))
+    assert "v_mac_f32" in compared.a.asm
+    assert (compared.cause, compared.first.values) == ("fused", (1, 0))
+
+
 def test_flushing_alone():
     flushing = {"target": "gfx942", "denormals": "flush"}
     assert causes(on(MULADD, flushing, "gfx942")) == ["flushed"]

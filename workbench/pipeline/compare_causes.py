@@ -144,7 +144,7 @@ def _rounding(side: Side, event: Event) -> str:
     if (mnemonic := compiled.mnemonics.get(inst.id)) is not None:
         who = f" (the back end's {mnemonic})" if mnemonic else " (as its back end would)"
     if inst.id in compiled.done_in_float:
-        return f"does the fma in float, and rounds again to {inst.type.scalar}"
+        return f"does the multiply-add in float, and rounds again to {inst.type.scalar}"
     if inst.op == FMA:
         return f"fuses the multiply and the add, and rounds once{who}"
     if inst.op == MAD or is_last_lane(inst):
@@ -173,7 +173,7 @@ def _arguments(example: Inputs) -> dict[str, Any]:
     given = {}
     for parameter, (index, offsets) in zip(example.parameters, example.places, strict=True):
         _, element, data, *_ = example.stores[index]
-        row = data[0] if element.format else signed(data[0], element.bits)
+        row = data[0] if element.format or element.bits == 1 else signed(data[0], element.bits)
         if offsets is not None:
             row = row[int(offsets[0]) // row.itemsize :]
         is_array = offsets is not None or parameter.type.is_vector

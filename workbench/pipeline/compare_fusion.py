@@ -83,8 +83,8 @@ class _Writer:
             elif node.op in (*ADDS, "fmul", FMULADD, FMA) and self._fusing:
                 self._follow_back_end(fn, sites[node.type], node)
         for node in fn:
-            if node.op == FMA and _is_done_in_float(fn.target, node):
-                wide = new(FMA, *(widened(each, FLOAT) for each in node.operands))
+            if node.op in (FMA, MAD) and _is_done_in_float(fn.target, node):
+                wide = new(node.op, *(widened(each, FLOAT) for each in node.operands))
                 rounded = self._replace(fn, node, new("fptrunc", wide, type=node.type), None)
                 self.done_in_float.add(rounded)
 
