@@ -129,9 +129,7 @@ class Builder:
             if scalar(type) in ("i1", "i128"):
                 return
             # Neither 0 nor -1.
-            b = self.emit(
-                f"or {type} {self.emit(f'freeze {type} {self.input(type)}')}, {self.constant(type, 2)}"
-            )
+            b = self.emit(f"or {type} {self.input(type)}, {self.constant(type, 2)}")
             b = self.emit(f"and {type} {b}, {self.constant(type, -2)}")
         elif op in ("shl", "lshr", "ashr"):
             b = self.emit(f"and {type} {b}, {self.constant(type, min(width(type), 64) - 1)}")
@@ -147,27 +145,10 @@ class Builder:
 
     def integer_call(self):
         type = self.type(INTEGERS[1:])
-        arities = {
-            "ctpop": 1,
-            "bitreverse": 1,
-            "fshl": 3,
-            "fshr": 3,
-            "abs": 1,
-            "ctlz": 1,
-            "cttz": 1,
-        }
-        names = [
-            "smin",
-            "smax",
-            "umin",
-            "umax",
-            "sadd.sat",
-            "uadd.sat",
-            "ssub.sat",
-            "usub.sat",
-            "scmp",
-            "ucmp",
-        ]
+        arities = {"ctpop": 1, "bitreverse": 1, "abs": 1, "ctlz": 1, "cttz": 1}
+        arities |= {"fshl": 3, "fshr": 3}
+        names = ["smin", "smax", "umin", "umax", "scmp", "ucmp"]
+        names += [f"{sign}{op}.sat" for sign in "su" for op in ("add", "sub")]
         names += [f"{sign}{op}.with.overflow" for sign in "su" for op in ("add", "sub", "mul")]
         name = self.random.choice([*names, *arities, *["bswap"] * (width(type) % 16 == 0)])
         if width(type) == 128 and "mul" in name:

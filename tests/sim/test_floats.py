@@ -166,7 +166,7 @@ def test_fmuladd_fuses_where_llc_does():
 
 # The example, its function, the arguments, and the results as written and when fused.
 REPORTS = """
-square_difference     -             0x1.199999999999ap+0,0x1.199999999999ap+0 0x0p0 0x1.47ae147ae148p-57
+square_difference     -     0x1.199999999999ap+0,0x1.199999999999ap+0 0x0p0 0x1.47ae147ae148p-57
 sqrt_of_residual      -             -0x1.555556p-2,0x1.8p-1         0x0p0          nan
 narrow_fma            fma_half      0x1.4p+8,0x1.008p+7,0x1p-24     0x1.40cp+15    -
 narrow_fma            fma_bfloat    0x1.1p+0,0x1.1p+0,0x1p-100      0x1.22p+0      -

@@ -169,7 +169,8 @@ def test_globals_structs_and_pointers_in_memory():
     rest = """%T = type { i8, double, ptr }
     @text = constant [3 x i8] c"a\\\\\\00"
     @t = global %T { i8 1, double 2.5, ptr getelementptr (i8, ptr @text, i64 1) }"""
-    body = """%old = load %T, ptr @t; %new = insertvalue %T %old, double %x, 1; store %T %new, ptr @t
+    body = """%old = load %T, ptr @t; %new = insertvalue %T %old, double %x, 1
+    store %T %new, ptr @t
     %at = getelementptr i8, ptr @t, i64 8; %d = load double, ptr %at; %p = extractvalue %T %old, 2
     %c = load i8, ptr %p; %a = insertvalue { double, i8 } poison, double %d, 0
     %b = insertvalue { double, i8 } %a, i8 %c, 1; ret { double, i8 } %b"""
@@ -196,7 +197,8 @@ def test_each_trial_has_its_own_memory_and_the_array_is_not_changed():
 def test_arrays_that_overlap_are_the_same_memory():
     module = define(
         "i32 (ptr %p, ptr %q)",
-        "store i32 9, ptr %q; %r = getelementptr i32, ptr %p, i32 1; %v = load i32, ptr %r; ret i32 %v",
+        "store i32 9, ptr %q; %r = getelementptr i32, ptr %p, i32 1;"
+        "%v = load i32, ptr %r; ret i32 %v",
     )
     whole = np.arange(4, dtype="i4")
     assert wb.simulate(module, whole, whole[1:]).value == 9
@@ -204,7 +206,8 @@ def test_arrays_that_overlap_are_the_same_memory():
 
 
 def test_matrix_intrinsics_with_a_stride():
-    body = """%a = call <6 x i32> @llvm.matrix.column.major.load(ptr %p, i64 4, i1 false, i32 3, i32 2)
+    body = """
+    %a = call <6 x i32> @llvm.matrix.column.major.load(ptr %p, i64 4, i1 false, i32 3, i32 2)
     %t = call <6 x i32> @llvm.matrix.transpose(<6 x i32> %a, i32 3, i32 2)
     %m = call <4 x i32> @llvm.matrix.multiply(<6 x i32> %t, <6 x i32> %b, i32 2, i32 3, i32 2)
     call void @llvm.matrix.column.major.store(<4 x i32> %m, ptr %q, i64 3, i1 false, i32 2, i32 2)
@@ -217,7 +220,8 @@ def test_matrix_intrinsics_with_a_stride():
 
 def test_a_product_of_64_by_64():
     type = "<4096 x float>"
-    body = f"%m = call {type} @llvm.matrix.multiply({type} %a, {type} %b, i32 64, i32 64, i32 64); ret {type} %m"
+    body = f"%m = call {type} @llvm.matrix.multiply({type} %a, {type} %b, i32 64, i32 64, i32 64)"
+    body += f"; ret {type} %m"
     a, b = np.random.default_rng(0).integers(-9, 9, (2, 3, 64, 64))
     result = wb.simulate(
         define(f"{type} ({type} %a, {type} %b)", body), a.reshape(3, -1), b.reshape(3, -1)
@@ -298,3 +302,20 @@ def test_results_are_the_callers_own():
     constant = define("<2 x i8> ()", "ret <2 x i8> <i8 1, i8 -2>")
     wb.simulate(constant).value[:] = 5
     assert given.tolist() == [1, 1, 1] and wb.simulate(constant).value.tolist() == [1, -2]
+
+
+def test_an_array_of_the_wrong_type_is_noted():
+    module = define("float (ptr %p)", "%v = load float, ptr %p; ret float %v")
+    assert wb.simulate(module, np.ones(1, np.float32)).notes == []
+    (note,) = wb.simulate(module, np.ones(1)).notes
+    assert "%p" in note and "float64" in note
+
+
+def test_constrained_arithmetic():
+    call = "call float @llvm.experimental.constrained.fdiv(float %a, float 3.0, metadata !"
+    body = f'%r = {call}"round.MODE", metadata !"fpexcept.strict") strictfp; ret float %r'
+    nearest, upward = (
+        define("float (float %a) strictfp", body.replace("MODE", x)) for x in ("dynamic", "upward")
+    )
+    assert wb.simulate(nearest, 1).value == np.float32(1 / 3)
+    assert "nearest" in failure(upward, 1)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import workbench as wb
-from tests.support.tools import reference
+from tests.support.tools import reference, run_tool
 
 LANES = np.arange(64)
 
@@ -88,7 +88,8 @@ def test_the_permlane_family():
         (16, [0, 100, 32, 132, 16, 116, 48, 148]),
         (32, [0, 16, 100, 116, 32, 48, 132, 148]),
     ):
-        body = f"%b = add i32 %id, 100; %r = call {{i32, i32}} @@permlane{size}.swap(i32 %id, i32 %b, i1 0, i1 0)"
+        body = "%b = add i32 %id, 100;"
+        body += f"%r = call {{i32, i32}} @@permlane{size}.swap(i32 %id, i32 %b, i1 0, i1 0)"
         pair = threads_run(body, returns="{i32, i32}", target="gfx950").value
         assert np.concatenate(pair)[::16].tolist() == starts
 
@@ -164,7 +165,8 @@ def test_the_steps_of_a_division_give_the_quotient():
 
 
 SHARED = "@s = external addrspace(3) global [0 x i32]"
-EXCHANGE = """%own = getelementptr i32, ptr addrspace(3) @s, i32 %id; store i32 %id, ptr addrspace(3) %own
+EXCHANGE = """%own = getelementptr i32, ptr addrspace(3) @s, i32 %id
+    store i32 %id, ptr addrspace(3) %own
     {}; %o = xor i32 %id, 64; %other = getelementptr i32, ptr addrspace(3) @s, i32 %o
     %r = load i32, ptr addrspace(3) %other"""
 
@@ -202,13 +204,15 @@ def test_ids_in_three_dimensions():
 
 
 def test_atomics_take_turns_across_work_groups():
-    body = "%i = and i32 %id, 1; %q = getelementptr i32, ptr %p, i32 %i; %r = atomicrmw add ptr %q, i32 %n monotonic"
+    body = "%i = and i32 %id, 1; %q = getelementptr i32, ptr %p, i32 %i;"
+    body += "%r = atomicrmw add ptr %q, i32 %n monotonic"
     result = threads_run(body, np.zeros(2, "i4"), [1, 3], parameters="ptr %p, i32 %n", grid=2)
     assert result.buffers[0].tolist() == [[64, 64], [192, 192]]
     assert (result.value[0] == np.arange(128) // 2).all()
 
 
-DESCRIPTOR = "%d = call ptr addrspace({}) @@make.buffer.rsrc(ptr %p, i16 0, i64 12, i32 159744); %o = mul i32 %id, 4;"
+DESCRIPTOR = """%o = mul i32 %id, 4
+    %d = call ptr addrspace({}) @@make.buffer.rsrc(ptr %p, i16 0, i64 12, i32 159744);"""
 
 
 @pytest.mark.parametrize(
@@ -279,3 +283,35 @@ def test_hips_kernels():
     assert (found[:-1] == (X[0] * X[1] + X[2])[:-1]).all() and found[-1] == 0
     found = real("hip_muladd_gfx90a", 0 * X[0], X[0], function="s", threads=700).buffers[0]
     np.testing.assert_allclose(found, np.exp(X[0]) / (np.sqrt(X[0]) + 1), 1e-6)
+
+
+HIP = """
+#define DEVICE __attribute__((device))
+DEVICE void sync() { __builtin_amdgcn_s_barrier(); }
+DEVICE int across(int x, int mask) {
+  int lane = __builtin_amdgcn_mbcnt_hi(~0u, __builtin_amdgcn_mbcnt_lo(~0u, 0));
+  return __builtin_amdgcn_ds_bpermute((lane ^ mask) * 4, x);
+}
+struct Range { int count; short scale; };
+extern "C" __attribute__((global)) void total(int *sum, const int *x, Range range) {
+  __attribute__((shared)) int parts[8];
+  int id = __builtin_amdgcn_workitem_id_x(), size = __builtin_amdgcn_workgroup_size_x();
+  int wave = __builtin_amdgcn_wavefrontsize(), own = 0;
+  int first = __builtin_amdgcn_workgroup_id_x() * size + id;
+  for (int i = first; i < range.count; i += __builtin_amdgcn_grid_size_x()) own += x[i];
+  for (int mask = wave / 2; mask; mask /= 2) own += across(own, mask);
+  if (id % wave == 0) parts[id / wave] = own;
+  sync();
+  if (id < size / wave) __atomic_fetch_add(sum, parts[id] * range.scale, __ATOMIC_RELAXED);
+}
+"""
+
+
+@pytest.mark.parametrize(("chip", "level"), [("gfx90a", "-O0"), ("gfx1100", "-O2")])
+def test_a_reduction_as_clang_compiles_it(chip, level):
+    options = "-x hip --cuda-device-only -nogpulib -nogpuinc -S -emit-llvm -o - -"
+    text = run_tool("clang-22", f"--offload-arch={chip}", level, *options.split(), input=HIP)
+    x = np.random.default_rng(0).integers(-99, 99, 1000, np.int32)
+    by_reference = np.array([999, 3], np.int32)
+    result = wb.simulate(text, np.zeros(1, np.int32), x, by_reference, threads=128, grid=3)
+    assert result.buffers[0][0] == 3 * x[:999].sum() and result.notes == []

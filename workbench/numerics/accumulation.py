@@ -11,7 +11,7 @@ import numpy as np
 from workbench.numerics.arrays import Array, DType, flush
 from workbench.numerics.fused import fma, sum_to_odd, two_sum
 
-_FLOAT_LOWEST = -126  # the exponent of a denormal float; gfx942 gives it to a zero product too
+_FLOAT_LOWEST = -126  # the exponent of a denormal float; gfx942 gives it to a zero of any format
 _FLOAT_END = 2.0**128
 
 
@@ -43,8 +43,7 @@ def pairwise(a: Array, b: Array, c: Array, group: int, *, flushes: bool) -> Arra
 
 
 def _exponents(x: Array, lowest: int) -> Array:
-    """Far below any other for a zero."""
-    return np.where(x == 0, -9999, np.maximum(np.frexp(x)[1] - 1, lowest)).astype(np.int32)
+    return np.where(x == 0, _FLOAT_LOWEST, np.maximum(np.frexp(x)[1] - 1, lowest)).astype(np.int32)
 
 
 def _down(x: Array, exponent: Array) -> Array:
@@ -54,8 +53,6 @@ def _down(x: Array, exponent: Array) -> Array:
 
 def _cut_and_added(products: Array, exponents: Array) -> tuple[Array, Array]:
     largest = exponents.max(axis=0)
-    if largest.min() < _FLOAT_LOWEST:
-        largest = np.where(products == 0, _FLOAT_LOWEST, exponents).max(axis=0)
     whole = np.trunc(products * np.ldexp(1.0, 24 - largest)).sum(axis=0)
     return np.ldexp(whole, largest - 24), largest
 

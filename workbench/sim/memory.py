@@ -144,7 +144,21 @@ class AddressSpace:
         self._append(allocation, _SHARED_START, _SHARED_GAP)
 
     def add_stack(self, allocation: Allocation, pointer_bits: int) -> None:
+        # An address is used again only when there is no other, so that a stale pointer is caught.
+        if self._next[_SMALL_STACK_START] + allocation.size >= 2**32:
+            live = [a.base + a.size for a in self._allocations.values() if a.base < 2**32]
+            self._next[_SMALL_STACK_START] = (max([_SMALL_STACK_START, *live]) // _GAP + 2) * _GAP
         self._append(allocation, _STACK_START if pointer_bits > 32 else _SMALL_STACK_START, _GAP)
+
+    @staticmethod
+    def is_shared(addresses: Array) -> Array:
+        return (addresses >= _SHARED_START) & (addresses < _SMALL_STACK_START)
+
+    @staticmethod
+    def is_stack(addresses: Array) -> Array:
+        return (addresses >= _STACK_START) | (
+            (addresses >= _SMALL_STACK_START) & (addresses < 2**32)
+        )
 
     def remove(self, allocation: Allocation) -> None:
         del self._allocations[allocation.base]

@@ -1,5 +1,6 @@
 """A user's launch of a function, kept so that it can be run again and watched."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ from workbench.ir.core import Function, Module
 from workbench.sim.arguments import Arguments
 from workbench.sim.launch import Run, execute
 from workbench.sim.machine import Observer, Rows, Watcher
+from workbench.sim.values import dtype_of
 from workbench.targets.chips import Target
 
 
@@ -42,6 +44,7 @@ class Launch:
     def doubts(self) -> Iterator[str]:
         """What looks like a mistake in the launch, though it can run."""
         yield from self.arguments.notes
+        yield from self._wrong_types()
         threads, name = self.rows.threads, self.function.name
         low, _, high = (attribute(self.function, "amdgpu-flat-work-group-size") or "").partition(
             ","
@@ -51,3 +54,26 @@ class Launch:
             yield f"@{name} was compiled for {sizes} threads, and ran with threads={threads}."
         elif threads == 1 and "llvm.amdgcn.workitem.id.x" in self.function.ops:
             yield f"@{name} reads its thread's id, and ran as one thread. threads= runs more."
+
+    def _wrong_types(self) -> Iterator[str]:
+        """numpy's default of float64 or int64, given where the function uses another type."""
+        function = self.function
+        roots = {function.parameters[index].id: index for index in self.arguments.arrays}
+        values, used = function.values(), defaultdict(set)
+        for inst in function.instructions():
+            sources = [roots[x] for x in inst.operands if isinstance(x, int) and x in roots]
+            if sources and inst.type.kind == "ptr" and inst.op != "load":
+                roots[inst.id] = sources[0]
+            elif sources and inst.op.endswith(("load", "store")):
+                first = inst.operands[0]
+                stored = values[first].type if isinstance(first, int) else first.type
+                used[sources[0]].add((inst.type if inst.name else stored).scalar)
+        for index, types in used.items():
+            dtype = self.arguments.arrays[index].dtype
+            if dtype.kind in "fi" and dtype.itemsize > 1 and all(type.format for type in types):
+                if all(dtype_of(type) != dtype for type in types):
+                    yield (
+                        f"@{function.name} uses {function.parameters[index].name} as "
+                        f"{' and '.join(sorted(map(str, types)))}, but the array holds {dtype}. "
+                        "Its bytes were used as they are; .astype() converts the numbers."
+                    )

@@ -199,3 +199,9 @@ def mask_pointer(m: Machine, site: Site, pointer: Value, mask: Value) -> Value:
     return derived(
         pointer.data & signed(mask.data, site.types[1].scalar.bits).astype(np.uint64), pointer, mask
     )
+
+
+@handles("llvm.amdgcn.is.shared llvm.amdgcn.is.private")
+def which_space(m: Machine, site: Site, pointer: Value) -> Value:
+    test = m.addresses.is_shared if site.inst.op.endswith("shared") else m.addresses.is_stack
+    return derived(test(pointer.data).view(np.uint8), pointer)

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from workbench.ir.opcodes import OPCODES
 from workbench.numerics.arrays import Array
 from workbench.sim.faults import NoModel
 from workbench.sim.machine import Machine
 from workbench.sim.ops.floats import checked
-from workbench.sim.ops.table import handles, handles_family, immediate
+from workbench.sim.ops.table import handler_for, handles, handles_family, immediate
 from workbench.sim.program import Site
 from workbench.sim.values import (
     ANY_UNDEF,
@@ -97,6 +98,17 @@ def insert_vector(m: Machine, site: Site, vector: Value, part: Value, index: Val
     return moved(lambda x, y: side_by_side(x[:, :start], y, x[:, end:]), vector, part)
 
 
+@handles("llvm.vector.interleave2")
+def interleave(m: Machine, site: Site, even: Value, odd: Value) -> Value:
+    order = np.arange(site.inst.type.lanes).reshape(2, -1).T.ravel()
+    return moved(lambda x, y: side_by_side(x, y)[:, order], even, odd)
+
+
+@handles("llvm.vector.deinterleave2")
+def deinterleave(m: Machine, site: Site, vector: Value) -> Datum:
+    return [moved(lambda x: x[:, 0::2], vector), moved(lambda x: x[:, 1::2], vector)]
+
+
 @handles("llvm.stepvector")
 def step_vector(m: Machine, site: Site) -> Value:
     return Value(np.arange(site.inst.type.lanes).astype(dtype_of(site.inst.type))[None])
@@ -162,3 +174,16 @@ def inline_assembly(m: Machine, site: Site, *operands: Datum) -> Datum | None:
         if site.types == (site.inst.type,) and found[2].split(",")[1:2] == ["0"]:
             return operands[0]
     raise NoModel("inline assembly is not simulated")
+
+
+@handles_family(r"llvm\.experimental\.constrained\.\w+")
+def constrained(m: Machine, site: Site, *operands: Value) -> Any:
+    """As the plain instruction, if it rounds to nearest. Exception flags are not kept."""
+    inst, name = site.inst, site.inst.op.rpartition(".")[2]
+    words = re.findall(r'metadata !"([\w.]+)"', inst.details.template)
+    if set(words) & {"round.upward", "round.downward", "round.towardzero", "round.tonearestaway"}:
+        raise NoModel("only rounding to nearest, ties to even, is simulated")
+    if name in ("fcmp", "fcmps"):
+        name, inst = "fcmp", inst._replace(details=inst.details._replace(predicate=words[0]))
+    plain = inst._replace(op=name if name in OPCODES and name != "trunc" else f"llvm.{name}")
+    return handler_for(plain)(m, Site(plain, site.types), *operands)
