@@ -241,3 +241,28 @@ def test_the_kernels_text_compiles_in_llc_with_no_options():
     for target in ("gfx942", "gfx1100:wave64"):
         text = str(wb.run(wb.example("half_tile"), PASSES, target=target).module)
         assert re.search("v_(mfma|wmma)", run_tool("llc-22", "-verify-machineinstrs", input=text))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "expression",
+    [
+        *("C - A @ B", "C + (B.T @ A.T).T", "(s * A) @ B + C", "(A + A) @ (B * B)", "A.T @ A"),
+        *("C * (A @ B)", "(A @ B + C).T * 2", "C = C * s + A @ B", "(C + A @ B) + C"),
+    ],
+)
+def test_a_wavefront_computes_what_one_thread_did(expression):
+    rng, numbers = random.Random(expression), np.random.default_rng(0)
+    for target, dtype in [("gfx950", "f64"), ("gfx908", "f32"), ("gfx1201:wave64", "f16")] * 2:
+        m, n, k = (rng.choice([1, 2, 3, 8, 16, 17]) for _ in "mnk")
+        shapes = {"A": (m, k), "B": (k, n), "C": (m, n)}
+        shapes = {name: shape for name, shape in shapes.items() if name in expression}
+        module = wb.kernel(expression, shapes=shapes, dtype=dtype, flags="fast")
+        trace = wb.run(module, ["matrix-fold"] * rng.randrange(2) + PASSES, target=target)
+        assert re.search("v_(mfma|wmma)", trace.asm)
+        sizes = [17 * 17 if p.type.kind == "ptr" else () for p in module.function().parameters]
+        given = [numbers.integers(-2, 3, size).astype(f"float{dtype[1:]}") for size in sizes]
+        alone = wb.simulate(module, *given)
+        together = wb.simulate(trace.module, *given, threads=64)
+        for index in (index for index, size in enumerate(sizes) if size):
+            assert np.array_equal(alone.buffers[index], together.buffers[index])

@@ -33,7 +33,11 @@ def _row(entry: Entry, is_cheapest: bool) -> list[object]:
         Cell(entry.mnemonic, "good" if is_cheapest else "plain", code=True),
         *(_inputs(entry), found.d, found.shape, found.blocks, entry.cycles),
         *(f"{entry.operations_per_cycle:,}", ", ".join(map(str, entry.registers))),
-        *((f"{tiling.calls:,}", f"{tiling.cycles:,}", f"{tiling.useful:.0%}") if tiling else ()),
+        *(
+            (f"{tiling.calls:,}", f"{tiling.cycles:,}", f"{100 * tiling.useful:.3g}%")
+            if tiling
+            else ()
+        ),
     ]
 
 

@@ -109,7 +109,9 @@ def _state_one_wavefront(fn: Editor, product: Node) -> None:
 def _description(choice: Choice) -> str:
     tiling = choice.tiling
     product, tile = ("x".join(map(str, each)) for each in (tiling.product, tiling.tile))
-    padding = f"; {1 - tiling.useful:.0%} of that is padding" * (tiling.useful < 1)
+    padding = f"; with the padding, {100 * tiling.useful:.3g}% of the work is useful" * (
+        tiling.useful < 1
+    )
     return f"{product} in tiles of {tile} with {tiling.instruction.mnemonic}: {tiling}{padding}"
 
 
