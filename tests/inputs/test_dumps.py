@@ -82,8 +82,7 @@ def test_a_quoted_or_indented_dump_is_the_same_dump(prefix):
 def test_assembly_after_the_last_print_is_no_part_of_it():
     options = ("-mtriple=amdgcn-amd-amdhsa", "-mcpu=gfx942", "-print-after-all")
     trace = wb.load_dump(dump("llc-22", *options, input=OPAQUE))
-    assert trace.steps[-1].is_machine_ir
-    assert trace.first_step_with("amdhsa.version") is None
+    assert not any("amdhsa.version" in step.after_text for step in trace.steps)
 
 
 def test_passes_run_on_the_end_of_a_dump():

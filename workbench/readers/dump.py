@@ -160,6 +160,7 @@ class Dump:
             printed |= {name: "" for name in self.functions if name not in printed}
         elif printed:
             self.prints_whole_modules = False
+        record.body = body if is_module else "\n\n".join(printed.values())
         for name, text in printed.items():
             self._update(record, name, text, time)
         if is_module:
@@ -198,7 +199,7 @@ class Dump:
 
     def _read_machine(self, record: Record, function: str, body: str) -> None:
         body = body.partition("\n# End machine code")[0].rstrip()
-        old = self._machine.get(function, "")
+        old, record.body = self._machine.get(function, ""), body
         record.form, record.unit, self._machine[function] = "machine", function, body
         record.changed = old != body
         record.edits = [(old, body)] * record.changed
