@@ -37,7 +37,7 @@ def test_the_accumulator_narrows_the_list():
     assert (only.mnemonic, only.registers) == ("v_wmma_f16_16x16x16_f16", (8, 8, 4))
 
 
-def test_places_as_amds_calculator_gives_them():
+def test_lanes_registers_and_bits_of_single_elements():
     place = wb.lane_map("v_mfma_f32_32x32x8_f16").where("D", 13, 5)
     assert (place.lane, place.register) == (37, 5)
     lanes = wb.lane_map("v_wmma_f16_16x16x16_f16", target="gfx1100", subword_offset=1)
