@@ -223,3 +223,20 @@ def test_exp_is_marked_approximate(callee):
     assert result.value == np.float32(np.e)
     assert result.approximate and "approximate" in str(result).lower()
     assert not wb.simulate(wb.example("sqrt_of_residual"), 1.0, 2.0).approximate
+
+
+@pytest.mark.parametrize("type", FORMATS)
+def test_rounding_to_whole_numbers_and_extremes(type):
+    def call(name, *arguments):
+        listed = ", ".join(f"{type} %{letter}" for letter in "ab"[: len(arguments)])
+        body = f"%r = call {type} @llvm.{name}({listed})\nret {type} %r"
+        text = f"define {type} @f({listed}) {{ {body} }}"
+        return [str(float(x)) for x in wb.simulate(text, *arguments).value]
+
+    numbers = [-2.5, -0.25, 0.5, 1.5]
+    assert call("floor", numbers) == ["-3.0", "-1.0", "0.0", "1.0"]
+    assert call("rint", numbers) == ["-2.0", "-0.0", "0.0", "2.0"]
+    assert call("round", numbers) == ["-3.0", "-0.0", "1.0", "2.0"]
+    pairs = [0.0, -0.0, np.nan, 1], [-0.0, 0.0, 2, np.nan]
+    assert call("minnum", *pairs) == ["-0.0", "-0.0", "2.0", "1.0"]
+    assert call("maximum", *pairs) == ["0.0", "0.0", "nan", "nan"]

@@ -183,3 +183,20 @@ def test_mlir_kernels_before_and_after_selection(passes):
     a, b = a[:, :16].copy(), b[:, :16].copy()
     module = wb.run(wb.example("wmma_tile_gfx12"), passes, target="gfx1200", check=False).module
     assert (wb.simulate(module, a, b, c, threads=32).buffers[2] == b.astype(float) @ a.T).all()
+
+
+STRIDED = "memref<2x3xi32, strided<[4, 1], offset: 1>>"
+BUFFER_ACCESSES = f"""
+func.func @f(%m: {STRIDED}, %i: i32, %j: i32) -> i32 {{
+  %v = amdgpu.raw_buffer_load {{indexOffset = 1 : i32}} %m[%i, %j] : {STRIDED}, i32, i32 -> i32
+  amdgpu.raw_buffer_atomic_smax %v -> %m[%i, %j] : i32 -> {STRIDED}, i32, i32
+  return %v : i32
+}}"""
+
+
+@pytest.mark.parametrize("passes", [[], ["lower-buffers"]])
+def test_a_memrefs_strides_offset_and_range(passes):
+    module = wb.run(wb.load(BUFFER_ACCESSES), passes, target="gfx942", check=False).module
+    result = wb.simulate(module, np.arange(10, dtype="i4"), [0, 1, 1, 2, -1], [0, 2, 3, 0, 0])
+    assert result.value.tolist() == [2, 8, 0, 0, 0]
+    assert np.argwhere(result.buffers[0] != np.arange(10)).tolist() == [[0, 1], [1, 7]]

@@ -11,6 +11,7 @@ import numpy as np
 from workbench.numerics import fused
 from workbench.numerics.arrays import (
     Array,
+    all_above_normal,
     flush,
     format_of,
     magnitude_bits,
@@ -69,7 +70,7 @@ class Arithmetic:
         self, result: Array, exact: Callable[..., Fraction], *operands: Array
     ) -> Array:
         """Flush an IEEE result. The rules differ only where that is the smallest normal number."""
-        if self.mode.outputs in ("ieee", "dynamic"):
+        if self.mode.outputs in ("ieee", "dynamic") or all_above_normal(result):
             return result
         fraction_bits = format_of(result.dtype).fraction_bits
         size, edge = magnitude_bits(result), 1 << fraction_bits

@@ -51,9 +51,20 @@ def is_denormal(array: Array) -> Array:
     return magnitude_bits(array) - 1 < (1 << format_of(array.dtype).fraction_bits) - 1
 
 
+def all_above_normal(array: Array) -> bool:
+    """A quick way to rule out denormals; false also if there is a zero or a NaN."""
+    if array.itemsize == 2 or not array.size:  # numpy computes on these slowly
+        return False
+    return bool(np.abs(array).min() > smallest_normal(array.dtype))
+
+
 def flush(array: Array, kind: str = "preserve-sign") -> Array:
     """Denormals as the denormal mode `kind` leaves them."""
-    if kind in ("ieee", "dynamic") or not (tiny := is_denormal(array)).any():
+    if (
+        kind in ("ieee", "dynamic")
+        or all_above_normal(array)
+        or not (tiny := is_denormal(array)).any()
+    ):
         return array
     return zeroed(array, tiny, kind)
 

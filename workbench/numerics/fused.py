@@ -52,9 +52,10 @@ def _fma_narrow(a: Array, b: Array, c: Array) -> Array:
     total = product + addend
     # Only a sum that looks like a tie can round wrongly, and a tie ends in this many zeros.
     zeros = DOUBLE.fraction_bits - format_of(a.dtype).fraction_bits - 1
-    suspect = np.flatnonzero(bits_of(total) & ((1 << zeros) - 1) == 0)
-    if suspect.size:
-        total[suspect] = sum_to_odd(product[suspect], addend[suspect])
+    if (suspect := bits_of(total) & ((1 << zeros) - 1) == 0).any():
+        suspect &= (total - product != addend) | (total - addend != product)
+        if len(inexact := np.flatnonzero(suspect)):
+            total[inexact] = sum_to_odd(product[inexact], addend[inexact])
     return total.astype(a.dtype)
 
 
@@ -86,8 +87,7 @@ def _fma_moderate(a: Array, b: Array, c: Array, product: Array) -> Array:
     total, error = two_sum(c, product)
     tail = np.add(error, lost, out=a_low)
     # Only a tail of one or two significant bits can put the sum on a tie.
-    suspect = np.flatnonzero(bits_of(tail) << 14 == 0)
-    if len(suspect := suspect[lost[suspect] != 0]):
+    if len(suspect := np.flatnonzero((bits_of(tail) << 14 == 0) & (lost != 0))):
         tail[suspect] = sum_to_odd(error[suspect], lost[suspect])
     total += tail
     return total

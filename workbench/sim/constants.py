@@ -71,6 +71,8 @@ def _literal(const: Const) -> Value | None:
         return None
     bits = [[0 if isinstance(lane, str) else lane for lane in lanes]]
     data = np.array(bits, unsigned_dtype(const.type.scalar.bits or 64))
+    if len(set(lanes)) == 1:  # numpy then treats it as one number, which is much faster
+        data = np.broadcast_to(data[:, :1], data.shape)
     marks = np.array([[_MARKS[lane] if isinstance(lane, str) else 0 for lane in lanes]], np.uint8)
     return Value(data.view(dtype) if const.type.is_float else data, marks if marks.any() else None)
 

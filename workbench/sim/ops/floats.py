@@ -102,7 +102,7 @@ def change_sign(m: Machine, site: Site, a: Value, *other: Value) -> Value:
     bits = bits_of(a.data) ^ sign if site.inst.op == "fneg" else magnitude_bits(a.data)
     if other:
         bits = bits | bits_of(other[0].data) & sign
-    return float_result(site, bits.view(a.data.dtype), a, *other)
+    return checked(site, derived(bits.view(a.data.dtype), a, *other), *other)
 
 
 _ORDERED: dict[str, Callable[[Array, Array], Array]] = {
@@ -128,6 +128,8 @@ def compare(m: Machine, site: Site, a: Value, b: Value) -> Value:
 
 def extreme(name: str, a: Array, b: Array) -> Array:
     """`minnum`, `maximum` and their like. In all of them -0 is less than +0."""
+    if ((a < b) | (a > b)).all():
+        return np.minimum(a, b) if name.startswith("min") else np.maximum(a, b)
     low, high = (a, b) if name.startswith("min") else (b, a)
     first = (low < high) | ((low == high) & np.signbit(low))
     return np.where(first | np.isnan(b if name.endswith("num") else a), a, b)
@@ -165,8 +167,8 @@ _ROUNDINGS: dict[str, Callable[[Array], Array]] = {
 
 @handles(" ".join(_ROUNDINGS), "llvm.")
 def round_to_whole(m: Machine, site: Site, a: Value) -> Value:
-    whole = _ROUNDINGS[site.inst.op.removeprefix("llvm.")](widened(m, site, a))
-    return float_result(site, whole.astype(a.data.dtype), a)
+    data = m.arithmetic(site.inst.type).read(a.data)
+    return float_result(site, _ROUNDINGS[site.inst.op.removeprefix("llvm.")](data), a)
 
 
 @handles("lrint llrint lround llround", "llvm.")

@@ -24,13 +24,14 @@ from workbench.sim.values import (
     each_member,
     either,
     filled,
+    is_single,
     moved,
 )
 
 
 @handles("select")
 def select(m: Machine, site: Site, condition: Value, first: Datum, second: Datum) -> Datum:
-    result = chosen(condition.data != 0, first, second)
+    result = chosen(condition.data.view(bool), first, second)
     if condition.marks is not None:
         result = each_member(lambda x: derived(x.data, x, blurred(condition)), result)
     return each_member(lambda x: checked(site, x), result) if site.inst.flags else result
@@ -56,7 +57,7 @@ def side_by_side(*arrays: Array) -> Array:
 @handles("extractelement")
 def extract_element(m: Machine, site: Site, vector: Value, index: Value) -> Value:
     lanes = site.types[0].lanes
-    if len(index.data) == 1 and index.marks is None and (lane := immediate(index)) < lanes:
+    if is_single(index) and (lane := immediate(index)) < lanes:
         return moved(lambda x: x[:, lane : lane + 1], vector)
     outside = index.data >= lanes
     places = np.where(outside, 0, index.data).astype(np.intp)
@@ -67,6 +68,8 @@ def extract_element(m: Machine, site: Site, vector: Value, index: Value) -> Valu
 @handles("insertelement")
 def insert_element(m: Machine, site: Site, vector: Value, element: Value, index: Value) -> Value:
     lanes = site.types[0].lanes
+    if is_single(index) and (lane := immediate(index)) < lanes:
+        return moved(lambda x, y: side_by_side(x[:, :lane], y, x[:, lane + 1 :]), vector, element)
     result = either(index.data == np.arange(lanes, dtype=np.uint32), element, vector)
     return derived(result.data, result, index).marked(POISON, index.data >= lanes)
 
