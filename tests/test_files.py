@@ -4,12 +4,15 @@ from tests.support.filetests import run_file_test
 from tests.support.tools import ROOT
 
 FOLDER = ROOT / "tests" / "files"
+REFERENCE = (ROOT / "docs" / "passes.md").read_text(encoding="utf-8")
 FILES = sorted(path for path in FOLDER.rglob("*") if path.suffix in (".ll", ".mlir"))
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.relative_to(FOLDER).as_posix())
 def test_file(path):
-    run_file_test(path.read_text(encoding="utf-8"))
+    trace = run_file_test(path.read_text(encoding="utf-8"))
+    codes = {remark.code for step in trace.steps for remark in step.remarks if not remark.fired}
+    assert [code for code in codes if f"`{code}`" not in REFERENCE] == []
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Every example in the manual runs, and every link in it leads somewhere."""
 
 import re
+import runpy
 import shlex
 import subprocess
 import sys
@@ -65,3 +66,9 @@ def test_links(page):
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text(encoding="utf-8")
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+
+
+def test_the_generated_pages_are_current():
+    for name, make in runpy.run_path(ROOT / ".ci" / "generate_docs.py")["PAGES"].items():
+        written = (ROOT / "docs" / name).read_text(encoding="utf-8")
+        assert written == make(), "run python .ci/generate_docs.py"

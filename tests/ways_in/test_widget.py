@@ -87,7 +87,7 @@ def test_an_error_shows_and_keeps_what_the_user_gave(name, value, message):
     assert message in str(bench.error)
     assert message in shown(bench, "banner")
     assert (getattr(bench, name), bench.contract) == (value, "fast")
-    assert "wb-stale" in bench._screen.panel._dom_classes
+    assert "wb-stale" in bench._screen.panel.html
     with pytest.raises(wb.WorkbenchError):
         _ = bench.trace
     bench.undo()

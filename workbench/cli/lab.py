@@ -57,5 +57,5 @@ def main(args: argparse.Namespace) -> int:
     further = [each for each in args.further if each != "--"]
     if not any("default_url" in each for each in further):
         further.append(f"--LabApp.default_url=/lab/tree/{_FIRST}")
-    LabApp.launch_instance(argv=further)
+    LabApp.launch_instance(argv=further)  # type: ignore[no-untyped-call]
     return 0

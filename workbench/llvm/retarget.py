@@ -53,7 +53,13 @@ def for_back_end(module: Module, target: Target) -> Module:
 
 
 def has_stack(module: Module) -> bool:
-    return any("alloca" in function.ops for function in module.definitions)
+    """Whether it has stack slots in the generic address space, as CPU code does."""
+    return any(
+        inst.op == "alloca" and not inst.type.address_space
+        for function in module.definitions
+        if "alloca" in function.ops
+        for inst in function.instructions()
+    )
 
 
 @function_pass("private-stack")

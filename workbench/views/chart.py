@@ -46,7 +46,8 @@ class Bars:
                 total = f"{counts.total():,}"
                 drawn = "".join(self._segment(kind, counts[kind]) for kind in KINDS if counts[kind])
             rows.append(
-                f'<tr style="background:transparent"><td style="{cell};width:34%">{escape(label)}</td>'
+                '<tr style="background:transparent">'
+                f'<td style="{cell};width:34%">{escape(label)}</td>'
                 f'<td style="{cell};width:12%;text-align:right">{total}</td>'
                 f'<td style="{cell}">{drawn}</td></tr>'
             )

@@ -105,7 +105,8 @@ class Diff:
                 for each in self._paired()
             )
             style = "width:100%;table-layout:fixed;border-collapse:collapse;margin:0;font-size:12px"
-            inner = f'<table style="{style}"><tr style="background:transparent">{titles}</tr>{rows}</table>'
+            rows = f'<tr style="background:transparent">{titles}</tr>{rows}'
+            inner = f'<table style="{style}">{rows}</table>'
         return f'<div class="wb-code wb-{self.language}" style="{FRAME}">{inner}</div>'
 
     def rich(self) -> rich.console.RenderableType:

@@ -1,11 +1,17 @@
-"""Remarks as a table. Those that say the same about many instructions share a row."""
+"""A list of remarks. Of many with the same code, the first few stand for all."""
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
+from html import escape
+from typing import NamedTuple
+
+import rich.console
+import rich.table
 
 from workbench.rewrite.remarks import Remark
-from workbench.views.document import Cell, Document, Paragraph, Table
-from workbench.views.style import Tone
+from workbench.views.document import Document, Paragraph, rich_text
+from workbench.views.style import MONO, RICH_STYLES, RULE, TINTS, Tone
 
 _TONES: dict[str, Tone] = {
     "fired": "good",
@@ -14,6 +20,36 @@ _TONES: dict[str, Tone] = {
     "warning": "bad",
 }
 _SHOWN_OF_A_KIND = 4
+
+
+class _Row(NamedTuple):
+    kind: str
+    label: str  # the pass, the code and the place
+    text: str
+
+
+@dataclass(frozen=True)
+class _RemarkList:
+    rows: Sequence[_Row]
+
+    def html(self) -> str:
+        return "".join(
+            f'<div style="padding:3px 0;border-bottom:1px solid {RULE};white-space:pre-wrap">'
+            f'<span style="padding:1px 5px;background:{TINTS[_TONES[kind]]}">{kind}</span> '
+            f'<span style="{MONO}">{escape(label)}</span>  {escape(text)}</div>'
+            for kind, label, text in self.rows
+        )
+
+    def rich(self) -> rich.console.RenderableType:
+        table = rich.table.Table.grid(padding=(0, 1))
+        for kind, label, text in self.rows:
+            said = rich_text("").append(rich_text(label, "bold")).append(rich_text(f"  {text}"))
+            table.add_row(rich_text(kind, RICH_STYLES[_TONES[kind]]), said)
+        return table
+
+    def text(self) -> str:
+        lines = (f"{kind:9}{label}  {text}" for kind, label, text in self.rows)
+        return "\n".join(line.replace("\n", "\n" + " " * 9) for line in lines)
 
 
 def remarks_view(remarks: Sequence[Remark]) -> Document:
@@ -26,19 +62,14 @@ def remarks_view(remarks: Sequence[Remark]) -> Document:
     rows = []
     for each in remarks:
         seen[key := (each.pass_name, each.kind, each.code)] += 1
-        function = f"@{each.function[:40]} " * (several_functions and bool(each.function))
-        place, text = (function + each.place).strip(), each.text
-        if totals[key] > _SHOWN_OF_A_KIND + 1 and seen[key] > _SHOWN_OF_A_KIND:
-            if seen[key] > _SHOWN_OF_A_KIND + 1:
-                continue
-            place, text = "…", f"and {totals[key] - _SHOWN_OF_A_KIND:,} more like it"
-        row = [
-            Cell(each.kind, _TONES[each.kind]),
-            Cell(each.code, code=True),
-            Cell(place, code=True),
-        ]
-        rows.append([*[Cell(each.pass_name, code=True)] * several_passes, *row, Cell(text)])
-    return Document(Table((), rows))
+        label = f"{each.pass_name} " * several_passes + f"[{each.code}]"
+        if seen[key] <= _SHOWN_OF_A_KIND or totals[key] == _SHOWN_OF_A_KIND + 1:
+            function = f" @{each.function[:40]}" * (several_functions and bool(each.function))
+            rows.append(_Row(each.kind, f"{label}{function} {each.place}".rstrip(), each.text))
+        elif seen[key] == _SHOWN_OF_A_KIND + 1:
+            more = totals[key] - _SHOWN_OF_A_KIND
+            rows.append(_Row(each.kind, label, f"and {more:,} more like it"))
+    return Document(_RemarkList(rows))
 
 
 def tally(remarks: Sequence[Remark]) -> str:

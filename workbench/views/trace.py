@@ -109,7 +109,7 @@ def machine_bars(trace: Trace, *, asked: bool) -> Bars:
         try:
             return trace.assembly_of(module).counts()
         except BackendError:
-            return "cannot be compiled" if module is trace.module else "cannot be compiled yet"
+            return "no assembly" if module is trace.module else "no assembly yet"
 
     stages = [("input", trace.start), *((step.title, step.after) for step in trace.steps)]
     bars = [(label, counted(module)) for label, module in stages]

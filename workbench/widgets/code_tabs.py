@@ -64,8 +64,9 @@ def draw_diff(scene: Scene) -> None:
     )
     caption = Paragraph(shown.caption).html() if shown.caption else ""
     reasons = remarks_view(shown.remarks).html() if shown.remarks else ""
+    reasons = f'<div data-scroll="reasons">{reasons}</div>'
     top = controls + caption + _scrolling(scene, diff.html())
-    scene.show(top + _line_story(scene, shown) + reasons + _why_not(scene))
+    scene.show(top + _line_story(scene, shown) + _why_not(scene) + reasons)
 
 
 def draw_assembly(scene: Scene) -> None:
@@ -207,10 +208,17 @@ def _why_not(scene: Scene) -> str:
     answer = scene.memory.peek("why not", scene.state)
     if not answer:
         return ""
+    # Pairs that fail alike and are cured alike share a row.
+    alike: dict[tuple[str, ...], list[int]] = {}
+    for index, entry in enumerate(answer.entries):
+        alike.setdefault((entry.code, *(offer.label for offer in entry.offers)), []).append(index)
     rows = []
-    for index, case in enumerate(answer.entries[:_OFFERS_SHOWN]):
-        offers = [button(offer.label, "offer", index, n) for n, offer in enumerate(case.offers)]
-        rows.append(Paragraph(f"{case.place}: {case.text}").html() + toolbar(*offers))
-    hidden = len(answer.entries) - _OFFERS_SHOWN
-    rows += [Paragraph(f"and {hidden:,} more").html()] * (hidden > 0)
-    return _detail("<b>Why not fused?</b>" + "".join(rows)) if rows else ""
+    for first, *others in list(alike.values())[:_OFFERS_SHOWN]:
+        entry = answer.entries[first]
+        more = f" (and {len(others):,} more like it)" if others else ""
+        offers = [button(offer.label, "offer", first, n) for n, offer in enumerate(entry.offers)]
+        rows.append(Paragraph(f"{entry.place}: {entry.text}{more}").html())
+        rows.append(toolbar("Try:" * bool(offers), *offers))
+    hidden = len(alike) - _OFFERS_SHOWN
+    rows += [Paragraph(f"and {hidden:,} more kinds: see .trace.why_not()").html()] * (hidden > 0)
+    return _detail("<b>Why not fused?</b>" + "".join(rows))

@@ -46,8 +46,10 @@ def _targets() -> Choices:
 class Controls:
     def __init__(self, act: Callable[..., None]) -> None:
         self._act, self._local = act, threading.local()
-        self.target = self._dropdown("Target", [_AS_WRITTEN, *_targets()], "set", "target")
-        self.denormals = self._dropdown("Denormals", _MODES, "denormals")
+        self.target = self._dropdown(
+            "Target", [_AS_WRITTEN, *_targets()], "set", "target", width=215
+        )
+        self.denormals = self._dropdown("Denormals", _MODES, "denormals", width=180)
         self.scope = self._dropdown(
             "in", [("all types", ""), ("float alone", _FLOAT_ALONE)], "scope"
         )

@@ -47,7 +47,7 @@ class Jobs:
         self._running: list[Job] = []
 
     def start(self, work: Callable[[Job], None], subject: object) -> None:
-        """Earlier jobs draw no more. Those on the same subject may finish: their results are kept."""
+        """Earlier jobs draw no more; those on the same subject finish, for their results."""
         job = Job(self.lock, subject)
         job.thread = threading.Thread(target=self._run, args=(job, work), daemon=True)
         with self.lock:

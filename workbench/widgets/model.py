@@ -36,7 +36,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class State:
-    """What decides the result. It may be wrong: a bad text or name is kept, and shown as an error."""
+    """What decides the result. A bad text or name is kept, and shown as an error."""
 
     source: Module | Trace | str | bytes
     name: str | None = None  # of the source, if it is content and not a path
@@ -105,7 +105,7 @@ class Look:
     find: str = ""
     trial: str = ""  # the input that the Numbers tab follows
     lanes: str = ""  # the title of the lane map
-    cost: str = "ir"
+    cost: str = "machine"
     thorough: bool = False  # also do what is slow on a large module
 
 
@@ -131,7 +131,7 @@ class Model:
 
     def open(self, source: object, name: str | None = None, *, fresh: bool = False) -> None:
         """Another program. The settings stay, unless it is to start `fresh`."""
-        changes = {"part": None, "run_line": None} | source_fields(source, name)
+        changes: dict[str, Any] = {"part": None, "run_line": None} | source_fields(source, name)
         self.change(**vars(State(**changes)) if fresh else changes)
         self.look = replace(self.look, function=None, step=None, trial="", thorough=False)
 
@@ -221,7 +221,7 @@ def source_fields(source: object, name: str | None = None) -> dict[str, Any]:
     if isinstance(source, os.PathLike):
         source = os.fspath(source)
     if isinstance(source, str) and not name and os.path.isfile(source):
-        source, name = read_file(source), source
+        return {"source": read_file(source), "name": source}
     if isinstance(source, Trace) and not isinstance(source, DumpTrace):
         settings = {key: getattr(source.settings, key) for key in _SETTINGS}
         entries = entries_of(source.settings.passes)

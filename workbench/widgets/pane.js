@@ -10,14 +10,12 @@ function render({ model, el }) {
   function draw() {
     if (dragged || typing) return; // drawn when the user lets go
     const focused = el.contains(document.activeElement) ? document.activeElement.dataset.key : null;
-    const old = el.querySelector("[data-scroll]");
+    const scrollers = () => [...el.querySelectorAll("[data-scroll]")];
+    const places = new Map(scrollers().map((each) => [each.dataset.scroll, each.scrollTop]));
     el.innerHTML = model.get("html");
-    const scroller = el.querySelector("[data-scroll]");
-    if (scroller && old?.dataset.scroll === scroller.dataset.scroll) scroller.scrollTop = top;
+    for (const each of scrollers()) each.scrollTop = places.get(each.dataset.scroll) ?? 0;
     [...el.querySelectorAll("[data-key]")].find((each) => each.dataset.key === focused)?.focus({ preventScroll: true });
   }
-  let top = 0;
-  el.addEventListener("scroll", (event) => (top = event.target.scrollTop), true);
 
   el.addEventListener("click", (event) => {
     const copy = event.target.closest("[data-copy]");
@@ -38,10 +36,17 @@ function render({ model, el }) {
 
   el.addEventListener("input", (event) => (typing = event.target.type === "text"));
   el.addEventListener("focusout", () => (typing = false));
-  el.addEventListener("change", ({ target }) => {
+  function report(input) {
     typing = false;
-    if (!target.dataset.action) return;
-    send(...JSON.parse(target.dataset.action), target.type === "checkbox" ? target.checked : target.value);
+    if (!input.dataset.action) return;
+    send(...JSON.parse(input.dataset.action), input.type === "checkbox" ? input.checked : input.value);
+  }
+  el.addEventListener("change", ({ target }) => report(target));
+  el.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || event.target.type !== "text") return;
+    event.preventDefault();
+    event.stopPropagation();
+    report(event.target);
   });
 
   const passRows = () => [...el.querySelectorAll("[data-entry]")];

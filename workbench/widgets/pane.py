@@ -37,8 +37,9 @@ def button(
 ) -> str:
     state = "" if pressed is None else f' aria-pressed="{str(pressed).lower()}"'
     state += f' title="{escape(hint)}" aria-label="{escape(hint)}"' if hint else ""
+    state += "" if enabled else " disabled"
     key = escape(hint or label)
-    return f'<button data-key="{key}" {action(*parts)}{state}{" disabled" * (not enabled)}>{escape(label)}</button>'
+    return f'<button data-key="{key}" {action(*parts)}{state}>{escape(label)}</button>'
 
 
 def select(label: str, options: Mapping[str, str], value: str, *parts: object) -> str:

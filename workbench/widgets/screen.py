@@ -25,6 +25,7 @@ from workbench.widgets.tabs import TABS
 
 _FUNCTIONS_LISTED = 2_000
 _QUIET_SECONDS = 0.05
+_STALE = '<div class="wb-stale"><b>From before the error:</b>'
 
 
 class Screen:
@@ -39,11 +40,11 @@ class Screen:
             layout={"flex": "0 0 272px", "width": "272px", "margin": "0 12px 0 0"},
         )
         main = ipywidgets.VBox(
-            [self.controls.editor, self.tabs, self.panel, self.lanes.box],
+            [self.panel, self.lanes.box],
             layout={"flex": "1 1 420px", "min_width": "0"},
         )
         body = ipywidgets.HBox([sidebar, main], layout={"flex_flow": "row wrap", "margin": "6px 0"})
-        self.children = [*self.controls.rows(), self.banner, body]
+        self.children = [*self.controls.rows(), self.controls.editor, self.banner, self.tabs, body]
 
     def trace_of(self, state: State) -> Trace:
         return self.memory.get(("trace", state), state.trace)
@@ -78,7 +79,6 @@ class Screen:
         def show(html: str) -> None:
             with job.drawing():
                 self.panel.html, self._tab_drawn = html, look.tab
-                self.panel.remove_class("wb-stale")
             job.drawn.set()
 
         status = ""
@@ -102,19 +102,21 @@ class Screen:
             self._draw_source(job, state, look)
             status = self._fill_in(job, scene)
         except KeyboardInterrupt:
-            status = f"<span>Stopped. {button('Go on', 'again')}</span>"
+            status = "Stopped. " + button("Go on", "again")
         except Exception as error:  # in a thread, nobody would see it otherwise
             self._put(job, self.banner, _banner(f"{type(error).__name__}: {error}"))
         finally:
             self._put(job, self.tabs, _tab_bar(look, status))
 
     def _draw_failure(self, job: Job, state: State, look: Look, message: str) -> None:
-        stale = " The result below is from before it." * bool(self.panel.html)
         with job.drawing():
-            self.banner.html = _banner(message, stale)
-            self.passes.html = pass_list(state, look, None, {})
-            self.panel.add_class("wb-stale")
-            self.chart.html = ""
+            self.banner.html = _banner(message, "Your text and settings are kept.")
+            # While the source is broken it has no default pipeline; the last one stays in view.
+            if state.entries is not None or not self.passes.html:
+                self.passes.html = pass_list(state, look, None, {})
+            for pane in (self.panel, self.chart):
+                if pane.html and not pane.html.startswith(_STALE):
+                    pane.html = f"{_STALE}{pane.html}</div>"
 
     def _draw_tab(self, job: Job, scene: Scene) -> None:
         tab = scene.look.tab
@@ -143,7 +145,7 @@ class Screen:
         if scene.is_dump:
             return ""
         if not scene.is_quick:
-            return f"<span>{button('Large module: check and count it', 'see', 'thorough', True)}</span>"
+            return "Large module: " + button("check and count", "see", "thorough", True)
         job.pause(_QUIET_SECONDS)
         self.memory.get(
             ("verdicts", state), lambda: {i: s.verdict.kind for i, s in enumerate(trace.steps)}
@@ -193,11 +195,11 @@ _WORKING = f'<span class="wb-busy">Working… {button("Stop", "stop")}</span>'
 def _tab_bar(look: Look, status: str) -> str:
     tabs = "".join(button(tab, "see", "tab", tab, pressed=tab == look.tab) for tab in TABS)
     state = "busy" if status is _WORKING else "idle"
-    return f'<div class="wb-tabs" data-state="{state}">{tabs}</div><div class="wb-status">{status}</div>'
+    status = f'<span class="wb-status" role="status">{status}</span>'
+    return f'<div class="wb-tabs" data-state="{state}">{tabs}{status}</div>'
 
 
 def _banner(message: str, more: str = "") -> str:
-    if not message:
-        return ""
-    kept = f"Your text and settings are kept.{more}" if more else ""
-    return f'<div class="wb-error tex2jax_ignore mathjax_ignore" role="alert"><pre>{escape(message[:3000])}</pre>{kept}</div>'
+    content = f"<pre>{escape(message[:3000])}</pre>{more}"
+    classes = "wb-error tex2jax_ignore mathjax_ignore"
+    return f'<div class="{classes}" role="alert">{content}</div>' if message else ""

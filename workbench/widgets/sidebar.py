@@ -72,11 +72,13 @@ def _result(step: Step, verdict: str | None) -> str:
     if not verdict or not step.changed:
         return escape(outcome_of(step))
     tint = TINTS[VERDICT_TONES[verdict]]
-    return f'{escape(outcome_of(step))} <span class="wb-verdict" style="background:{tint}">{verdict}</span>'
+    badge = f'<span class="wb-verdict" style="background:{tint}">{verdict}</span>'
+    return f"{escape(outcome_of(step))} {badge}"
 
 
 def _about(name: str, result_html: str) -> str:
-    return f'<span class="wb-about"><span class="wb-name">{escape(name)}</span><small>{result_html}</small></span>'
+    title = f'<span class="wb-name">{escape(name)}</span>'
+    return f'<span class="wb-about">{title}<small>{result_html}</small></span>'
 
 
 def _row(name: str, result_html: str, step: int | None, look: Look) -> str:

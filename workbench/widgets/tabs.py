@@ -5,7 +5,8 @@ from html import escape
 
 from workbench.errors import WorkbenchError
 from workbench.pipeline.compare import compare
-from workbench.pipeline.search import Search, search
+from workbench.pipeline.search import search
+from workbench.pipeline.search_result import Search
 from workbench.pipeline.step import Step
 from workbench.pipeline.sweep import Sweep, sweep
 from workbench.targets.chips import CHIPS

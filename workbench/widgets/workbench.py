@@ -52,7 +52,7 @@ class Workbench(ipywidgets.VBox):  # type: ignore[misc]
         tab: str = "Diff",
     ) -> None:
         fields = source_fields(example("muladd") if source is None else source)
-        given = {
+        given: dict[str, Any] = {
             "entries": entries_of(passes),
             "target": target,
             "denormals": denormals,

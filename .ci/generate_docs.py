@@ -1,0 +1,191 @@
+"""Write docs/passes.md and the table in docs/targets.md from the code."""
+
+import ast
+import re
+from pathlib import Path
+
+from workbench.llvm.passes import NAMES as LLVM_PASSES
+from workbench.pipeline.registry import OWN_PASSES, resolve_pass
+from workbench.targets.chips import CHIPS
+from workbench.targets.matrix_instructions import CORES
+
+ROOT = Path(__file__).parents[1]
+PACKAGE = ROOT / "workbench"
+
+# Each section: its passes, and the files under workbench/ in which their remarks are made.
+SECTIONS = {
+    "Fusion": ("fma swap-broadcast-cast", "passes/fma/*.py"),
+    "Matrices": ("matrix-fold matrix-lower faulty-transpose-fold", "passes/matrix/*.py"),
+    "Matrix cores": (
+        "as-kernel matrix-to-mfma select-mfma lower-buffers",
+        "passes/mfma/*.py targets/matrix_*.py targets/buffers.py",
+    ),
+    "Clean-up": ("dce cse", "passes/cleanup.py"),
+    "Settings, LLVM's passes and the back end": (
+        "",
+        "passes/settings.py llvm/passes.py pipeline/back_end.py pipeline/trace.py pipeline/dump.py",
+    ),
+    "Only in `why_not()`": ("", "pipeline/why_not.py"),
+}
+# A call that makes a remark: its kind (or the index of that argument), then the code's and text's.
+MAKERS = {
+    "require": ("declined", 1, 2),
+    "Declined": ("declined", 0, 1),
+    "Unsupported": ("declined", 0, 1),
+    "remark": (0, 1, 2),
+    "Remark": (0, 1, 2),
+    "_note": ("note", 0, 1),
+    "rewrite": ("fired", 0, 2),
+    "Fusion": ("fired", 0, 3),
+}
+CODE = re.compile(r"[a-z][a-z0-9]*([-_][a-z0-9]+)*")
+
+
+def piece(part):
+    """Of an f-string: its text, or the name of what fills the hole."""
+    match part:
+        case ast.Constant(value=text):
+            return text
+        case ast.FormattedValue(value=ast.Name(id=name) | ast.Attribute(attr=name)):
+            return f"‹{name.strip('_').lower().replace('_', ' ')}›"
+    return "…"
+
+
+def weight(text):
+    return len(re.sub("…|‹.*?›", "", text))
+
+
+class Names:
+    """What the names of one file were last set to above a line, or at the top of a sibling."""
+
+    def __init__(self, tree, siblings):
+        # Where a function writes the text, its docstring stands for it.
+        self.summaries = {
+            node.name: ast.get_docstring(node).partition("\n\n")[0]
+            for node in tree.body
+            if isinstance(node, ast.FunctionDef) and ast.get_docstring(node)
+        }
+        shared = [node for each in siblings for node in each.body]
+        self.assignments = sorted(
+            (node.lineno * (index >= len(shared)), target.id, index, node.value)
+            for index, node in enumerate([*shared, *ast.walk(tree)])
+            if isinstance(node, ast.Assign)
+            for target in node.targets
+            if isinstance(target, ast.Name)
+        )
+
+    def wordings(self, node):
+        """The strings that an expression can give, with … for what only a run can tell."""
+        match node:
+            case ast.Constant(value=str(text)):
+                return [text]
+            case ast.JoinedStr(values=parts):
+                return ["".join(map(piece, parts))]
+            case ast.IfExp(body=first, orelse=second):
+                return self.wordings(first) + self.wordings(second)
+            case ast.BinOp(left=left, op=ast.Add(), right=right):
+                return [self.wordings(left)[0] + self.wordings(right)[0]]
+            case ast.Call(func=ast.Name(id=name)) if name in self.summaries:
+                return [self.summaries[name]]
+            case ast.Subscript(value=table):
+                return self.wordings(table)
+            case ast.Dict(values=values):
+                return [text for value in values for text in self.wordings(value)]
+            case ast.Name(id=name, lineno=line):
+                earlier = [v for at, known, _, v in self.assignments if known == name and at < line]
+                return self.wordings(earlier[-1]) if earlier else ["…"]
+        return ["…"]
+
+
+def remarks_in(tree, siblings):
+    """Kind, code and wording."""
+    names = Names(tree, siblings)
+    for node in ast.walk(tree):
+        match node:
+            case ast.FunctionDef(decorator_list=[ast.Call(func=ast.Name(id="rule"))]):
+                yield "fired", node.name, ast.get_docstring(node).partition("\n\n")[0]
+                continue
+            case ast.Return(value=ast.Tuple(elts=[ast.Constant(value=str()) as code, text])):
+                kinds = ["declined"]
+            case ast.Call(func=ast.Name(id=maker) | ast.Attribute(attr=maker), args=arguments):
+                if maker not in MAKERS or len(arguments) <= MAKERS[maker][2]:
+                    continue
+                kind, code, text = (
+                    arguments[x] if isinstance(x, int) else x for x in MAKERS[maker]
+                )
+                kinds = [kind] if isinstance(kind, str) else names.wordings(kind)
+            case _:
+                continue
+        for each in filter(CODE.fullmatch, names.wordings(code)):
+            yield " or ".join(kinds), each, names.wordings(text)[0]
+
+
+def table(header, rows):
+    lines = [header, ["---"] * len(header), *rows]
+    cleaned = ([" ".join(str(x).split()).replace("|", r"\|") for x in row] for row in lines)
+    return "".join(f"| {' | '.join(row)} |\n" for row in cleaned)
+
+
+def pass_row(name):
+    found = resolve_pass(name)
+    options = (
+        f"`{key}`: {', '.join(option.choices) or type(option.default).__name__}"
+        + f" (default {str(option.default).lower() or 'none'})"
+        for key, option in found.options.items()
+    )
+    return f"`{name}`", found.summary, "; ".join(options)
+
+
+def section(title, passes, patterns):
+    paths = [path for each in patterns.split() for path in sorted(PACKAGE.glob(each))]
+    trees = [ast.parse(path.read_text(encoding="utf-8")) for path in paths]
+    found = sorted(
+        (x for tree in trees for x in remarks_in(tree, trees)), key=lambda x: weight(x[2])
+    )
+    best = {code: (kind, re.sub("[*<]", r"\\\g<0>", text)) for kind, code, text in found}
+    rows = sorted((kind != "fired", kind, f"`{code}`", text) for code, (kind, text) in best.items())
+    listed = table(["pass", "what it does", "options"], map(pass_row, passes.split())) + "\n"
+    codes = table(["kind", "code", "what it says"], [row[1:] for row in rows])
+    return f"## {title}\n\n{listed * bool(passes)}{codes}\n"
+
+
+def passes_page():
+    assert {name for passes, _ in SECTIONS.values() for name in passes.split()} == set(OWN_PASSES)
+    llvm = table(["pass", "what it does"], [pass_row(name)[:2] for name in LLVM_PASSES])
+    return (
+        "# Passes and their remarks\n\n"
+        "Generated from the code by `python .ci/generate_docs.py`.\n\n"
+        "Options go as `name<key=value;flag>`. A remark's `code` is the rule's name if it fired, and "
+        "otherwise the reason. Codes are stable and wording is not; ‹this› and … are filled in, "
+        "and a code may have further wordings. [Input](input.md) has the notes that loading makes.\n\n"
+        + "".join(section(title, *parts) for title, parts in SECTIONS.items())
+        + "## LLVM's passes\n\nThese are the passes that llvmlite can run alone. "
+        f"Asking for another, such as `mem2reg` or `gvn`, names the nearest.\n\n{llvm}"
+    )
+
+
+def targets_page():
+    def types(names):
+        return ", ".join(each for each in ("half", "bfloat", "float", "double") if each in names)
+
+    rows = [
+        (
+            f"`{name}`",
+            ", ".join(row.products),
+            types(row.fast_fma),
+            types(row.mad),
+            " or ".join(map(str, row.wave_sizes)),
+            "" if name not in CORES else "MFMA" if CORES[name].layout == "cdna" else "WMMA",
+        )
+        for name, row in CHIPS.items()
+    ]
+    header = ["target", "also called", "fast fma", "unfused mad", "wave size", "matrix cores"]
+    page = (ROOT / "docs" / "targets.md").read_text(encoding="utf-8")
+    return re.sub(r"(?m)^\| target \|.*\n(\|.*\n)*", lambda _: table(header, rows), page, count=1)
+
+
+PAGES = {"passes.md": passes_page, "targets.md": targets_page}
+
+if __name__ == "__main__":
+    for name, make in PAGES.items():
+        (ROOT / "docs" / name).write_text(make(), encoding="utf-8", newline="\n")
