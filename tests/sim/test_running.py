@@ -319,3 +319,9 @@ def test_constrained_arithmetic():
     )
     assert wb.simulate(nearest, 1).value == np.float32(1 / 3)
     assert "nearest" in failure(upward, 1)
+
+
+def test_a_byval_argument_is_a_copy():
+    rest = "define void @g(ptr byval(i32) %p) { store i32 5, ptr %p\nret void }"
+    module = define("void (ptr %p)", "call void @g(ptr byval(i32) %p); ret void", rest)
+    assert wb.simulate(module, np.ones(1, "i4")).buffers[0].tolist() == [1]

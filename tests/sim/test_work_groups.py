@@ -125,6 +125,13 @@ def test_lanes_that_continue_wait_for_the_rest_of_the_round():
         (f"udot4(i32 {0x01FF0203}, i32 {0x04050607}, i32 -9, i1 1)", -1),
         ("mul.i24(i32 16777215, i32 5)", -5),
         ("cvt.pk.fp8.f32(float 1.0, float -2.0, i32 7, i1 1)", 0xC8400007 - 2**32),
+        ("bitop3(i32 240, i32 204, i32 170, i32 202)", 202),
+        ("wave.reduce.xor(i32 %id, i32 0)", 0),
+        ("wave.reduce.umin(i32 %id, i32 0)", 0),
+        ("wave.reduce.max(i32 %id, i32 0)", 63),
+        ("writelane(i32 5, i32 63, i32 %id)", 5),
+        ("mov.dpp8(i32 %id, i32 4194304)", 58),
+        ("sudot4(i1 1, i32 255, i1 0, i32 255, i32 0, i1 0)", -255),
         ("mbcnt.hi(i32 -1, i32 32)", 63),
     ],
 )
@@ -136,6 +143,28 @@ def test_float_packing_and_dot():
     body = """%h = call <2 x half> @@cvt.pkrtz(float 2051.0, float -1.0e+6)
     %r = call float @@fdot2(<2 x half> %h, <2 x half> <half 2.0, half 1.0>, float 0.5, i1 0)"""
     assert threads_run(body, returns="float").value[0] == 2 * 2050 - 65504 + 0.5
+
+
+def test_the_mode_bit_that_saturates():
+    body = "call void @@s.setreg(i32 1473, i32 {}); %r = fptrunc float -1.0e+6 to half"
+    found = [threads_run(body.format(bit), returns="half").value[0] for bit in (0, 1)]
+    assert found == [-np.inf, -65504]
+
+
+@pytest.mark.parametrize(
+    ("kind", "limits", "expected"),
+    [
+        ("bfly", 31, np.arange(32) ^ 2),
+        ("down", 31, [*range(2, 32), 30, 31]),
+        ("up", 0, [0, 1, *range(30)]),
+        ("idx", 0x101F, [2] * 16 + [18] * 16),
+    ],
+)
+def test_nvidias_shuffles(kind, limits, expected):
+    text = f"""define i32 @f() {{ %id = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+    %r = call i32 @llvm.nvvm.shfl.sync.{kind}.i32(i32 -1, i32 %id, i32 2, i32 {limits})
+    ret i32 %r }}"""
+    assert wb.simulate(text, threads=32, target="sm_80").value.tolist() == list(expected)
 
 
 def test_a_byte_means_what_the_chip_says():
