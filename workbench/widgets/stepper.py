@@ -1,5 +1,6 @@
 """`Stepper`: buttons that walk through a simulated kernel."""
 
+from functools import partial
 from typing import Any
 
 import ipywidgets
@@ -23,8 +24,8 @@ class Stepper(ipywidgets.VBox):  # type: ignore[misc]
             raise WorkbenchError(
                 f"Stepper wants a result of simulate, not {type(simulation).__name__}"
             )
-        self._steps_of = lambda wave: simulation.steps(wave=wave, group=group, trial=trial)
-        self._steps = self._steps_of(0)
+        self._steps_of = partial(simulation.steps, group=group, trial=trial)
+        self._steps = self._steps_of(wave=0)
         self._step = next(iter(self._steps.matrix_steps), self._steps[0])
         self._lane: int | None = None
         self._pane = Pane(self._act)
@@ -47,7 +48,7 @@ class Stepper(ipywidgets.VBox):  # type: ignore[misc]
 
     @wave.setter
     def wave(self, wave: int) -> None:
-        self._steps = self._steps_of(wave)
+        self._steps = self._steps_of(wave=wave)
         self._lane = None if (self._lane or 0) >= self._steps.lanes else self._lane
         self.step = min(self._step.number, len(self._steps) - 1)
 
