@@ -6,15 +6,17 @@ are equal over the reals, so trying several sets of cuts never permits too much.
 """
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 
 from workbench.checker import residues
+from workbench.checker.flow import Dot
 from workbench.checker.keys import KeySet
 from workbench.checker.record import Record
+from workbench.ir.types import Type
 from workbench.numerics.arrays import Array
 
 IRREGULAR = 1  # it met an infinity, a NaN or a division by zero, so its residue means nothing
@@ -63,7 +65,9 @@ class _Table(NamedTuple):
 class Algebra:
     """Of the ordinary trials only: on the others, unrelated values are equal by chance."""
 
-    def __init__(self, record: Record, ordinary: Array) -> None:
+    def __init__(self, record: Record, ordinary: Array, types: Collection[Type]) -> None:
+        """The original regroups in `types`; rounding to any other is always a cut."""
+        self._types = types
         self._record, self._rows = record, np.flatnonzero(ordinary[record.trial[:, 0]])
         self._tried: set[object] = set()
         self._parts: list[tuple[Array, Array, Array, Array]] = []
@@ -105,7 +109,9 @@ class Algebra:
         """For each operation, the lanes whose result is taken as rounded."""
         record, cuts = self._record, []
         for operation, ids in record.entries:
-            if operation.kind in ("leaf", "copy") or firm is None:
+            inst = operation.instruction
+            coarser = operation.kind == "narrow" and inst and inst.type.scalar not in self._types
+            if operation.kind in ("leaf", "copy") or coarser or firm is None:
                 loose = operation.exact or "reassoc" in operation.flags
                 cuts.append(np.full(ids.shape[1], not loose))
             else:
@@ -130,10 +136,10 @@ class Algebra:
             arguments = [each.ids[rows] for each in operation.arguments]
             operands = [exact[each] for each in arguments]
             state = functools.reduce(np.bitwise_or, [states[each] for each in (ids, *arguments)])
-            if kind == "copy":
+            if kind in ("copy", "narrow"):
                 result = copied(operands[0], values[arguments[0]], values[ids])
-            elif operation.product is not None:
-                result = residues.add(operands[0], operation.product[rows])
+            elif operation.dot:
+                result = residues.add(operands[0], self._product(operation.dot, exact, ids.shape))
             else:
                 result = unrounded(kind, operands)
             if kind in ("fma", "dot"):
@@ -143,6 +149,15 @@ class Algebra:
             loose = ids[:, ~cut]
             exact[loose], states[loose] = result[:, ~cut], state[:, ~cut]
         return exact, states
+
+    def _product(self, dot: Dot, exact: Array, shape: tuple[int, ...]) -> Array:
+        wave = self._record.rows // len(dot.a)
+        waves = self._rows[::wave] // wave
+        a, b = exact[dot.a[waves]], exact[dot.b[waves]]
+        terms = (residues.multiply(a[..., k, None], b[..., None, k, :]) for k in range(a.shape[3]))
+        product = np.zeros((len(waves), wave, shape[1]), np.int64)
+        product[:, dot.lane, dot.slot] = functools.reduce(residues.add, terms)
+        return product.reshape(shape)
 
     def find(self, trial: Array, exact: Array, *, earliest: bool) -> Match:
         table = self._table = self._table or self._sorted()

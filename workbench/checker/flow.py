@@ -51,30 +51,38 @@ class Lanes(NamedTuple):
         return Lanes(self.ids[:, lanes], self.data[:, lanes], marks)
 
 
+class Dot(NamedTuple):
+    """Two factors' numbers, as [wavefront, block, row, column], and where the product goes."""
+
+    a: Array
+    b: Array
+    lane: Array
+    slot: Array
+
+
 class Operation(NamedTuple):
     """One rounding at most, on each lane."""
 
-    kind: str  # add, sub, mul, div, fma, dot or copy; leaf for a value from elsewhere
+    kind: str  # add, sub, mul, div, fma, dot, narrow or copy; leaf for a value from elsewhere
     arguments: tuple[Lanes, ...] = ()
     live: Array | None = None  # where it really ran; None is everywhere
     flags: frozenset[str] = frozenset()
     mode: Arithmetic = Arithmetic()
     instruction: Instruction | None = None
     exact: bool = False  # it cannot round, short of overflow and underflow
-    product: Array | None = None  # of a dot: the residue of what it adds to its argument
+    dot: Dot | None = None  # what it adds to its argument
 
 
 class Flow:
     """Subclasses see each operation in `settle`, and may give it another result."""
 
-    def __init__(self, program: Program, trials: int, *, through_memory: bool = True) -> None:
+    def __init__(self, program: Program, trials: int) -> None:
         self.program, self.rows = program, trials * program.threads
         self.trial = np.arange(self.rows)[:, None] // program.threads
         self.values = Column(np.float64, np.array(-1).view(np.float64))  # no float has those bits
         self.memory = ShadowMemory(trials, program.threads)
         self.returned = np.zeros((1, 1), np.intp)
         self.lost_track = False  # a computed float went where its number could not follow
-        self._through_memory = through_memory
         self._ids: dict[Operand, Array] = {}
         self._entering: list[tuple[int, Array | None, Array | None]] = []
         self._flags = {function: function_flags(function) for function in program.reached}
@@ -250,10 +258,13 @@ class Flow:
             kept = event.active is not None and self.returned.shape == ids.shape
             active = event.active if kept and event.active is not None else np.ones(1, bool)
             self.returned = np.where(active[:, None], ids, self.returned if kept else 0)
-        elif self._through_memory:
-            self.lost_track |= inst.op.startswith(("llvm.memcpy", "llvm.memmove"))
-            return self.memory.follow(event, access_of(event), known[0] if known else None)
-        return None
+            return None
+        loaded = self.memory.follow(event, access_of(event), known[0] if known else None)
+        if inst.op == "load" and not inst.type.format and self.memory.written():
+            self.lost_track |= inst.type.scalar.kind not in ("int", "ptr") or (
+                loaded is not None and bool(loaded.any())
+            )
+        return loaded
 
 
 def _narrowing(function: Function) -> Iterator[int]:

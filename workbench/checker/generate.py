@@ -1,6 +1,7 @@
 """Seeded inputs for a function: its numbers, and memory for its pointers, apart and overlapping."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,10 +9,10 @@ from workbench.checker import samples
 from workbench.checker.given import Given, Range, read_given
 from workbench.checker.inputs import Inputs, Place, Store
 from workbench.checker.outputs import excluded
-from workbench.checker.programs import Program, Unrunnable
-from workbench.checker.survey import Need, steering, survey
+from workbench.checker.programs import MAX_STEPS, Program, Unrunnable
+from workbench.checker.survey import Need, Survey, has_loops, steering, survey
 from workbench.ir.core import Parameter
-from workbench.ir.types import Type
+from workbench.ir.types import I8, Type
 from workbench.numerics.arrays import Array
 from workbench.sim.values import DESCRIPTOR_SPACE, FAT_POINTER_SPACE, dtype_of, wrapped
 
@@ -19,9 +20,10 @@ MOST_TRIALS, FEWEST_TRIALS = 768, 8
 _VALUES_IN_ALL = 600_000  # over all trials, while that leaves enough of them
 _MOST_BYTES = 2**24  # behind one pointer
 _SURVEYED = 8
-# Added to the least value of a stride, an index or a trip count. The largest come first, so that
-# the survey sees them; 0 and 1 try the empty loop, and 19 a vector loop with a remainder.
-_STEPS = (19, 5, 3, 0, 8, 1, 4, 2)
+# The most that is added to the least value of a stride, an index or a trip count: the first of
+# these with which the function is quick. 70 gets through an unrolled vector loop with a remainder.
+_REACHES = (70, 19, 7)
+_QUICK_STEPS, _USUAL_STEPS = 4000, 20_000
 _SLACK = 64  # elements
 _LANES_ALIKE = 16  # gfx11's matrix instructions want their operands repeated at this distance
 
@@ -41,8 +43,29 @@ class Generator:
         self._floats = sorted(program.float_constants)
         has_integers = any(each.type.is_integer for each in self._parameters)
         self._least = steering(program) if has_integers else {}
-        self._start(self._own_trials(_SURVEYED), tame=True)
-        self.survey = survey(program, self._numbers, self._trials)
+        self.survey = self._surveyed()
+
+    def _surveyed(self) -> Survey:
+        steered = any(each.id in self._least for each in self._parameters)
+        tries = [(reach, _QUICK_STEPS) for reach in _REACHES[not has_loops(self._program) : -1]]
+        tries = tries * steered + [(_REACHES[-1], _USUAL_STEPS), (_REACHES[-1], MAX_STEPS)]
+        for self._reach, max_steps in tries:
+            self._start(self._own_trials(_SURVEYED), tame=True)
+            found = survey(self._program, self._numbers, self._trials, max_steps)
+            if found.unfinished <= (0 if max_steps == _QUICK_STEPS else 0.5):
+                break
+        return replace(found, max_steps=max(found.max_steps, _USUAL_STEPS))
+
+    def learn_types_from(self, other: Program) -> None:
+        """Memory that this function only copies may be read as floats by another version of it."""
+        needs = self.survey.needs
+        if any(need.element == I8 and need.high for need in needs.values()):
+            for index, need in survey(
+                other, self._numbers, self._trials, _QUICK_STEPS
+            ).needs.items():
+                if needs[index].element == I8 and need.element.is_float:
+                    needs[index].element, needs[index].fields = need.element, {}
+                    needs[index].align = max(needs[index].align, need.element.bits // 8)
 
     def batches(self, other_work: int = 0, *, tame: bool = False) -> list[Inputs]:
         """With the pointers apart, and then overlapping if they may.
@@ -84,8 +107,9 @@ class Generator:
     def _argument(self, parameter: Parameter, given: Given | None) -> Array:
         type, least = parameter.type, self._least.get(parameter.id)
         if given is None and least is not None and type.is_integer and type.scalar.bits > 1:
-            steps = self._random.choice(_STEPS, (self._trials, type.lanes))
-            steps[0] = _STEPS[0]
+            shape = self._trials, type.lanes
+            steps = self._random.integers(0, self._random.choice([5, self._reach], shape) + 1)
+            steps[0] = self._reach  # so that the survey sees the largest
             data = wrapped(least + steps, type.scalar.bits)
         else:
             data = self._values(type.scalar, type.lanes, given)

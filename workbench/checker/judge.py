@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from workbench.checker.comparison import Comparison
 from workbench.checker.evidence import Evidence
 from workbench.checker.generate import Generator
-from workbench.checker.programs import Program, Unrunnable, threads_needed
+from workbench.checker.programs import Program, Unrunnable, is_matrix_instruction, threads_needed
 from workbench.checker.survey import work_of
 from workbench.checker.verdict import Kind, Verdict
 from workbench.ir.attributes import denormal_mode
 from workbench.ir.core import Function, Module
+from workbench.ir.opcodes import FAST
 from workbench.ir.types import DOUBLE, FLOAT
-from workbench.numerics.denormals import IEEE
 from workbench.sim.faults import NoModel, Unsupported
 from workbench.targets.chips import Target
 
-_PERMISSIONS = ("contract", "reassoc", "arcp", "nsz", "nnan", "ninf", "nsw", "nuw", "exact")
+_PERMISSIONS = ("contract", "reassoc", "arcp", "nsz", "nnan", "ninf")
 _MATRIX_WORK = 16  # what a matrix instruction costs for each element of its result
 
 
@@ -62,8 +62,9 @@ def _compare(
     before: Program, after: Program, inputs: object, seed: int, licensed: bool
 ) -> list[Comparison]:
     generator = Generator(before, inputs, seed=seed, apart=_assumed_apart(before, after))
+    generator.learn_types_from(after)
     later = after.threads * sum(
-        work_of(inst) * (_MATRIX_WORK if "mfma" in inst.op or "wmma" in inst.op else 1)
+        work_of(inst) * (_MATRIX_WORK if is_matrix_instruction(inst) else 1)
         for inst in after.instructions()
     )
     survey = generator.survey
@@ -101,11 +102,11 @@ def _conclusion(evidence: Evidence, trials: int, changed: int, licensed: bool) -
 
 
 def _licence(program: Program) -> str:
-    has = [flag for flag in _PERMISSIONS if flag in program.flags]
+    has = ["fast"] if program.flags >= FAST else [x for x in _PERMISSIONS if x in program.flags]
     parts = [f"the input's flags ({', '.join(has)})"] if has else []
     parts += ["llvm.fmuladd"] * ("llvm.fmuladd" in program.ops)
     modes = {denormal_mode(program.function, type) for type in (FLOAT, DOUBLE)}
-    parts += ["the denormal mode"] * (modes != {IEEE})
+    parts += ["the denormal mode"] * any(set(mode) - {"ieee", "dynamic"} for mode in modes)
     verb = "allow" if has or len(parts) > 1 else "allows"
     return f"{' and '.join(parts) or 'what the input leaves undefined'} {verb}"
 

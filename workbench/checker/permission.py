@@ -38,8 +38,9 @@ class Permission:
     def __init__(self, before: Program, after: Program, inputs: Inputs) -> None:
         self._before, self._after, self._inputs = before, after, inputs
         self._record = Record(after, inputs, before.float_constants)
-        regroups = "reassoc" in before.flags and inputs.ordinary.any()
-        self._algebra = Algebra(self._record, inputs.ordinary) if regroups else None
+        types = {inst.type.scalar for inst in before.instructions() if "reassoc" in inst.flags}
+        regroups = types and inputs.ordinary.any()
+        self._algebra = Algebra(self._record, inputs.ordinary, types) if regroups else None
 
     def rule(self, names: list[str], differing: list[Array]) -> Ruling:
         """An element is allowed if any replay gives it. `names` are the outputs'."""
@@ -75,9 +76,6 @@ class Permission:
         if algebra:
             for replay in self._deeper(algebra, replay):  # noqa: B020
                 yield replay
-            if any("mfma" in op or "wmma" in op for op in self._after.ops):
-                # A matrix instruction's factors are taken as they were rounded in memory.
-                yield self._replay(Strategy(), through_memory=False)
             yield self._replay(Strategy(trust_unchanged=False))
         yield self._replay(Strategy(trust_unchanged=False, earliest=True))
 
@@ -93,9 +91,8 @@ class Permission:
             if not replay.regrouping or replay.regrouping.matched <= matched:
                 return
 
-    def _replay(self, strategy: Strategy, *, through_memory: bool = True) -> Replay:
-        given = self._before, self._inputs, self._record, self._algebra, strategy
-        return Replay(*given, through_memory=through_memory)
+    def _replay(self, strategy: Strategy) -> Replay:
+        return Replay(self._before, self._inputs, self._record, self._algebra, strategy)
 
     def _readings(self, computed: frozenset[float]) -> list[dict[float, Fraction]]:
         """A few ways to give the new constants exact values."""

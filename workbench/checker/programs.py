@@ -140,6 +140,10 @@ def reached_from(module: Module, function: Function) -> list[Function]:
     return found
 
 
+def is_matrix_instruction(inst: Instruction) -> bool:
+    return "mfma" in inst.op or "wmma" in inst.op
+
+
 def function_flags(function: Function) -> frozenset[str]:
     """The flags that its attributes give to every instruction."""
     return frozenset(f for key, f in _BY_ATTRIBUTE.items() if attribute(function, key) == "true")

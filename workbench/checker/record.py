@@ -5,17 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workbench.checker import keys, residues
-from workbench.checker.flow import MAD, Flow, Lanes, Operation
+from workbench.checker import keys
+from workbench.checker.flow import MAD, Dot, Flow, Lanes, Operation
 from workbench.checker.inputs import Inputs
-from workbench.checker.programs import Program
+from workbench.checker.programs import Program, is_matrix_instruction
 from workbench.checker.shadow import Column
 from workbench.numerics.arrays import Array
 from workbench.numerics.denormals import FLUSH
 from workbench.sim.machine import Event
 from workbench.sim.ops.matrix_cores import operands_as_matrices
 from workbench.sim.values import Value
-from workbench.targets.matrix_calls import read_matrix_call
+from workbench.targets import lanes
+from workbench.targets.matrix_calls import MatrixCall
+from workbench.targets.matrix_instructions import Operand as Role
 
 _MOST_CONSTANTS = 32
 
@@ -38,16 +40,15 @@ class Record(Flow):
         known.append(np.array([[0.0, 1.0, *sorted(constants)[:_MOST_CONSTANTS]]]))
         with np.errstate(all="ignore"):
             for data in known:
-                self._add_known(data, len(inputs))
+                self._spread(np.broadcast_to(data, (len(inputs), data.shape[1])))
         self.result = program.run(inputs, self)
 
-    def _add_known(self, data: Array, trials: int) -> None:
-        """Values that it has without computing them, spread over the threads."""
-        data = np.broadcast_to(data, (trials, data.shape[1]))
-        padded = np.pad(
-            data.astype(np.float64), ((0, 0), (0, -data.shape[1] % self.program.threads))
-        )
-        self.operate(Operation("leaf"), padded.reshape(self.rows, -1))
+    def _spread(self, data: Array) -> Array:
+        """Number values that belong to a whole trial or wavefront, dealt out among its rows."""
+        count, width = data.shape
+        padded = np.pad(data.astype(np.float64), ((0, 0), (0, -width % (self.rows // count))))
+        ids = self.operate(Operation("leaf"), padded.reshape(self.rows, -1)).ids
+        return ids.reshape(count, -1)[:, :width]
 
     def settle(self, operation: Operation, ids: Array, data: Array) -> tuple[Array, Array]:
         kind, arguments, live = operation[:3]
@@ -64,10 +65,17 @@ class Record(Flow):
         return super().settle(operation, ids, data)
 
     def _computed(self, event: Event) -> Lanes | None:
-        op = event.instruction.op
-        if op == MAD:
+        inst, result = event.instruction, event.result
+        if inst.op == MAD:
             self._watch_mad(event)
-        return self._dot(event) if "mfma" in op or "wmma" in op else super()._computed(event)
+        computed = super()._computed(event)
+        if computed or not isinstance(result, Value):
+            return computed
+        if inst.op == "fptrunc":
+            live = None if event.active is None else event.active[:, None]
+            narrow = Operation("narrow", (self.operand(event, 0),), live, instruction=inst)
+            return self.operate(narrow, result.data)
+        return self._dot(event, result.data) if is_matrix_instruction(inst) else None
 
     def _watch_mad(self, event: Event) -> None:
         mode = self.mode_of(event)
@@ -78,25 +86,29 @@ class Record(Flow):
             lost = np.broadcast_to(lost if event.active is None else lost & event.active, self.rows)
             self.wrongly_flushed |= lost.reshape(len(self.wrongly_flushed), -1).any(axis=1)
 
-    def _dot(self, event: Event) -> Lanes | None:
+    def _dot(self, event: Event, result: Array) -> Lanes:
         """A matrix instruction adds an exact dot product to each element of C."""
-        assert isinstance(event.result, Value)
-        target, data = self.program.target, event.result.data
-        if len(data) < self.rows:
-            data = np.broadcast_to(data, (self.rows, data.shape[1]))
-        slot = read_matrix_call(event.instruction, target).operands[2]
-        _, a, b, _, lane, register = operands_as_matrices(
-            event._replace(result=Value(data)), target
-        )
-        left, right = residues.of_floats(a), residues.of_floats(b)
-        terms = (
-            residues.multiply(left[..., k, None], right[..., None, k, :]) for k in range(a.shape[3])
-        )
-        product = np.zeros((len(a), target.wave, data.shape[1]), np.int64)
-        product[:, lane, register] = functools.reduce(residues.add, terms)
+        data = np.broadcast_to(result, (self.rows, result.shape[1]))
+        whole = event._replace(result=Value(data))
+        call, a, b, _, lane, slot = operands_as_matrices(whole, self.program.target)
+        factors = self._factor(event, call, "A", a), self._factor(event, call, "B", b)
         live = None if event.active is None else event.active[:, None]
-        dot = Operation("dot", (self.operand(event, slot),), live, frozenset({"reassoc"}))
-        return self.operate(dot._replace(product=product.reshape(data.shape)), data)
+        addend = self.operand(event, call.operands[2])
+        dot = Operation("dot", (addend,), live, frozenset({"reassoc"}))
+        return self.operate(dot._replace(dot=Dot(*factors, lane, slot)), data)
+
+    def _factor(self, event: Event, call: MatrixCall, role: Role, matrix: Array) -> Array:
+        """The numbers of a factor's elements: those that they came with, or else new ones."""
+        ids = np.zeros(matrix.shape, np.intp)
+        known = self._ids.get(event.instruction.operands[call.operands[role == "B"]])
+        lane, slot = lanes.places(call.instruction, role, call.modifiers)
+        if known is not None and slot.max() < known.shape[1]:
+            ids = known.reshape(len(matrix), -1, known.shape[1])[:, lane, slot]
+        stale = self.values[ids] != matrix
+        if stale.any():
+            fresh = self._spread(matrix.reshape(len(matrix), -1))
+            ids = np.where(stale, fresh.reshape(matrix.shape), ids)
+        return ids
 
     @functools.cached_property
     def sizes(self) -> Array:

@@ -35,10 +35,8 @@ class Replay(Flow):
         record: Record,
         algebra: Algebra | None,
         strategy: Strategy,
-        *,
-        through_memory: bool = True,
     ) -> None:
-        super().__init__(program, len(inputs), through_memory=through_memory)
+        super().__init__(program, len(inputs))
         ordinary = inputs.ordinary[self.trial[:, 0]]
         self.forms = Forms(self, record, ordinary, runner_up=strategy.earliest)
         self.regrouping = (

@@ -9,6 +9,7 @@ from workbench.sim.machine import Event
 from workbench.sim.values import Value
 
 _PAGE_BITS = 10
+_LONGEST_COPY = 2**16
 _SLOT_BITS = 1  # the narrowest float has two bytes
 
 
@@ -51,16 +52,25 @@ class ShadowMemory:
         """The numbers of what the instruction loads, if any are known."""
         if event.instruction.op == "alloca" and isinstance(event.result, Value):
             self._stack = min(self._stack, int(event.result.data[0, 0]))
+        if event.instruction.op.startswith(("llvm.memcpy", "llvm.memmove")) and self._pages:
+            self._copy(event)
         if access is None or access.size == 1:
             return None
         if not access.writes:
             return self.read(access.addresses, event.active)
-        if stored is not None or self._pages:
-            for page, where, place in self._places(
-                access.addresses, event.active, stored is not None
-            ):
-                page[place] = 0 if stored is None else stored[where]
+        self._write(access.addresses, event.active, stored)
         return None
+
+    def _copy(self, event: Event) -> None:
+        target, source, length = (x.data for x in event.operands[:3] if isinstance(x, Value))
+        steps = np.arange(0, min(int(length.min()), _LONGEST_COPY), 1 << _SLOT_BITS)
+        ids = self.read(source[:, :1].view(np.int64) + steps, event.active)
+        self._write(target[:, :1].view(np.int64) + steps, event.active, ids)
+
+    def _write(self, addresses: Array, active: Array | None, ids: Array | None) -> None:
+        if ids is not None or self._pages:
+            for page, where, place in self._places(addresses, active, ids is not None):
+                page[place] = 0 if ids is None else ids[where]
 
     def read(self, addresses: Array, active: Array | None = None) -> Array | None:
         places = self._places(addresses, active, False) if self._pages else []

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from workbench.ir.constants import Const
 from workbench.ir.core import Block, Function, Header, Instruction, Module, Operand, Parameter
 from workbench.ir.effects import effect, is_removable
 from workbench.ir.forms import Extras, make_form
+from workbench.ir.types import Type
 from workbench.rewrite.body import Body
 from workbench.rewrite.remarks import Rewrite
 
@@ -23,8 +23,8 @@ class Inseparable(Exception):
 class Change:
     """A rewrite that has just been made on `body`. Use it before the next one is."""
 
-    def __init__(self, rewrite: Rewrite, body: Body, declarations: Sequence[Function]) -> None:
-        self.rewrite, self._body, self._declarations = rewrite, body, declarations
+    def __init__(self, rewrite: Rewrite, body: Body) -> None:
+        self.rewrite, self._body = rewrite, body
         self._updated = [edit[1].id for edit in rewrite.edits if edit[0] == "update"]
         touched = [inst.id for inst in rewrite.matched + rewrite.erased] + self._updated
         touched += [old for old, _ in rewrite.replaced]
@@ -57,21 +57,26 @@ class Change:
         own = {*self._old, *(inst.id for inst in self.rewrite.created)}
         if wide:
             own |= self._ancestors(own)
-        before, inputs = self._cone(old, own, lambda id: self._old.get(id) or self._current(id))
-        after, needed = self._cone(new, own, self._current)
-        if not set(needed) <= set(inputs):
-            stranger = self._body.nodes[next(id for id in needed if id not in inputs)]
-            raise Inseparable(f"it relies on what {stranger.name} holds")
-        nodes = self._body.nodes
+
+        def within(inst: Instruction | None) -> Instruction | None:
+            return inst if inst and inst.id in own and self._computes(inst) else None
+
+        before, inputs = cone(old, lambda id: within(self._old.get(id) or self._current(id)))
+        after, needed = cone(new, lambda id: within(self._current(id)))
+        nodes, module = self._body.nodes, self._body.module
+        if strangers := [id for id in needed if id not in inputs]:
+            raise Inseparable(f"it relies on what {nodes[strangers[0]].name} holds")
         parameters = tuple(Parameter(id, nodes[id].name, nodes[id].type) for id in inputs)
-        return self._module(parameters, before, old), self._module(parameters, after, new)
+        header = self._body.header._replace(parameters=parameters)
+        type = self._body.node(old).type
+        return alone(module, header, before, old, type), alone(module, header, after, new, type)
 
     def _current(self, id: Operand) -> Instruction | None:
         node = self._body.nodes.get(id)
         return node.instruction if node else None
 
     def _computes(self, inst: Instruction) -> bool:
-        return effect(inst, self._body.module) == "none"
+        return computes(inst, self._body.module)
 
     def _updated_values(self, old: Instruction) -> list[tuple[Operand, Operand]]:
         if self._computes(old):
@@ -93,45 +98,45 @@ class Change:
                 queue += fresh
         return set(found)
 
-    def _cone(
-        self, root: Operand, own: set[int], lookup: Lookup
-    ) -> tuple[list[Instruction], list[int]]:
-        """The instructions of `own` that compute `root`, in order, and their inputs."""
-        order: list[Instruction] = []
-        inputs, seen = [], set()
-        pending: list[tuple[Operand, Instruction | None]] = [(root, None)]
-        while pending:
-            id, finished = pending.pop()
-            if finished:
-                order.append(finished)
-            elif isinstance(id, int) and id not in seen:
-                seen.add(id)
-                inst = lookup(id) if id in own else None
-                if inst and self._computes(inst):
-                    pending += [(id, inst), *((each, None) for each in reversed(inst.operands))]
-                else:
-                    inputs.append(id)
-        return order, inputs
 
-    def _module(
-        self, parameters: tuple[Parameter, ...], body: list[Instruction], result: Operand
-    ) -> Module:
-        type = result.type if isinstance(result, Const) else self._body.nodes[result].type
-        op, void, details = make_form("ret", (type,), Extras())
-        ret = Instruction(-1, "", op, void, (result,), frozenset(), details)
-        source = self._body.header
-        header = Header(source.name, type, parameters, attributes=source.attributes)
-        function = Function(header, (Block(-2, "%alone", (*body, ret)),))
-        called = {inst.details.callee for inst in body}
-        declared = [each for each in self._declarations if each.name in called]
-        return replace(self._body.module, functions=(function, *declared))
+def computes(inst: Instruction, module: Module) -> bool:
+    return effect(inst, module) == "none"
+
+
+def cone(root: Operand, lookup: Lookup) -> tuple[list[Instruction], list[int]]:
+    """The instructions that compute `root`, in order, and the values that they start from."""
+    order: list[Instruction] = []
+    inputs, seen = [], set()
+    pending: list[tuple[Operand, Instruction | None]] = [(root, None)]
+    while pending:
+        id, finished = pending.pop()
+        if finished:
+            order.append(finished)
+        elif isinstance(id, int) and id not in seen:
+            seen.add(id)
+            if inst := lookup(id):
+                pending += [(id, inst), *((each, None) for each in reversed(inst.operands))]
+            else:
+                inputs.append(id)
+    return order, inputs
+
+
+def alone(
+    module: Module, header: Header, body: list[Instruction], result: Operand, type: Type
+) -> Module:
+    """A module whose first function has the parameters and attributes of `header`."""
+    op, void, details = make_form("ret", (type,), Extras())
+    ret = Instruction(-1, "", op, void, (result,), frozenset(), details)
+    header = Header(header.name, type, header.parameters, attributes=header.attributes)
+    function = Function(header, (Block(-2, "%alone", (*body, ret)),))
+    called = {inst.details.callee for inst in body}
+    return replace(module, functions=(function, *(f for f in module.functions if f.name in called)))
 
 
 def changes(before: Module, after: Module, rewrites: Sequence[Rewrite]) -> Iterator[Change]:
     """The rewrites of one function, in the order in which they were made."""
     known = {**after.by_name, **before.by_name}
-    declarations = [function for function in known.values() if not function.blocks]
     module = replace(before, functions=tuple(known.values()))
     body = Body(before.by_name[rewrites[0].remark.function], module)
     for rewrite in rewrites:
-        yield Change(rewrite, body, declarations)
+        yield Change(rewrite, body)

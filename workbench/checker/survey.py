@@ -16,9 +16,9 @@ from workbench.sim.launch import Argument, Probe, Run, execute
 from workbench.sim.machine import Event
 from workbench.sim.values import Value
 
-_QUICK_STEPS = 20_000
 _MOST_FIELDS = 64
 _STRIDES = {"llvm.matrix.column.major.load": 1, "llvm.matrix.column.major.store": 2}
+_ALIGN = re.compile(r"align (\d+)")
 _ADDRESSING = re.compile(r"getelementptr|alloca|llvm\.mem|.*buffer")
 
 
@@ -40,12 +40,13 @@ class Survey:
     needs: dict[int, Need]  # by the parameter's position
     work: int  # values computed in one trial
     max_steps: int = MAX_STEPS
+    unfinished: float = 0.0  # the share of trials that needed more steps
 
 
 def steering(program: Program) -> dict[int, int]:
     """The ids of the values that decide addresses or trip counts, each with its least value."""
     function = program.function
-    values, loops = function.values(), any(map(_has_loop, program.reached))
+    values, loops = function.values(), has_loops(program)
     pending: list[tuple[object, int]] = []
     for inst in function.instructions():
         if slot := _STRIDES.get(inst.op):
@@ -81,42 +82,51 @@ def work_of(inst: Instruction) -> int:
     return inst.type.lanes
 
 
-def survey(program: Program, draw: Callable[[], dict[int, Array]], trials: int) -> Survey:
+def has_loops(program: Program) -> bool:
+    return any(map(_has_loop, program.reached))
+
+
+def survey(
+    program: Program, draw: Callable[[], dict[int, Array]], trials: int, max_steps: int
+) -> Survey:
     """Run it on endless memory, with numbers drawn for the parameters that are no pointers."""
     parameters = program.function.parameters
-    has_pointers = any(parameter.type.kind == "ptr" for parameter in parameters)
-    if not has_pointers and not any(map(_has_loop, program.reached)):
+    if not any(each.type.kind == "ptr" for each in parameters) and not has_loops(program):
         return Survey({}, program.threads * sum(map(work_of, program.instructions())))
-    numbers = draw()
+    numbers, watcher = draw(), _Watcher()
     arguments: list[Argument] = [
         Value(numbers[index]) if index in numbers else Probe() for index in range(len(parameters))
     ]
-    for max_steps in (_QUICK_STEPS, MAX_STEPS):
-        watcher = _Watcher()
-        run = execute(
-            program.module,
-            program.function,
-            arguments,
-            target=program.target,
-            trials=trials,
-            threads=program.threads,
-            observer=watcher,
-            max_steps=max_steps,
-        )
-        if sum(f.trials.sum() for f in run.faults if f.kind == "step-limit") < trials / 2:
-            break
+    run = execute(
+        program.module,
+        program.function,
+        arguments,
+        target=program.target,
+        trials=trials,
+        threads=program.threads,
+        observer=watcher,
+        max_steps=max_steps,
+    )
     needs = {index: _need(run, index, parameters[index], watcher) for index in run.touched}
-    return Survey(needs, watcher.work * program.threads, max_steps)
+    unfinished = sum(int(f.trials.sum()) for f in run.faults if f.kind == "step-limit")
+    return Survey(needs, watcher.work * program.threads, max_steps, unfinished / trials)
 
 
 class _Watcher:
     def __init__(self) -> None:
         self.work = 0
         self.seen: dict[tuple[int, int], tuple[Instruction, Type, Array]] = {}
+        self.passed: set[tuple[int, str]] = set()  # to a call: an address and its attributes
 
     def __call__(self, event: Event) -> None:
         inst = event.instruction
         self.work += work_of(inst)
+        for slot, attributes in enumerate(inst.details.operand_attributes):
+            if event.types[slot].kind == "ptr" and isinstance(value := event.operands[slot], Value):
+                if event.entering and slot < len(event.entering.parameters):
+                    attributes += " " + event.entering.parameters[slot].attributes
+                attributes += " noalias" * inst.op.startswith("llvm.memcpy")
+                self.passed.add((int(value.data[0, 0]), attributes))
         if (access := access_of(event)) and (event.active is None or event.active.any()):
             row = 0 if event.active is None else int(event.active.argmax())
             addresses = access.addresses[row % len(access.addresses)]
@@ -131,7 +141,7 @@ def _need(run: Run, index: int, parameter: Parameter, watcher: _Watcher) -> Need
     # Integers are often only the means of copying floats.
     element = max(usable, key=lambda type: (type.is_float, type != I8, usable[type]), default=I8)
     promised = re.findall(r"dereferenceable(?:_or_null)?\((\d+)\)", parameter.attributes)
-    aligns = re.findall(r"align (\d+)", parameter.attributes)
+    aligns = _ALIGN.findall(parameter.attributes)
     need = Need(
         low=int(touched.low.min()),
         high=max([int(touched.high.max()), *map(int, promised)]),
@@ -139,6 +149,10 @@ def _need(run: Run, index: int, parameter: Parameter, watcher: _Watcher) -> Need
         align=max([element.bits // 8, *map(int, aligns)]),
         written=touched.written,
     )
+    for address, attributes in watcher.passed:
+        if touched.is_near(address):
+            need.align = max([need.align, *map(int, _ALIGN.findall(attributes))])
+            need.tags |= {f"?{index}"} if "noalias" in attributes else set()
     usual: set[int] = set()
     for inst, type, addresses in watcher.seen.values():
         if touched.is_near(int(addresses[0])):

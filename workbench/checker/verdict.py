@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 Kind = Literal["identical", "permitted", "unchecked", "miscompile"]
 BEST_TO_WORST: tuple[Kind, ...] = ("identical", "permitted", "unchecked", "miscompile")
+_LONGEST_NAME = 40
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,7 +37,8 @@ class Verdict(Displayable):
 
     @property
     def summary(self) -> str:
-        where = f" in @{self.function}" if self.parts and self.kind != "identical" else ""
+        name = self.function[:_LONGEST_NAME] + "..." * (len(self.function) > _LONGEST_NAME)
+        where = f" in @{name}" if self.parts and self.kind != "identical" else ""
         blame = f"; guilty: {self.guilty.rule} at {self.guilty.place}" if self.guilty else ""
         return f"{self.kind}{where}: {self.reason}{blame.removesuffix(' at ')}"
 

@@ -10,11 +10,9 @@ from workbench.checker.modules import (
     combined,
     entry_points,
     guilty_rewrite,
-    is_unchanged,
-    judge_rewrites,
-    signature_of,
 )
-from workbench.checker.programs import reached_from
+from workbench.checker.pieces import judge_differences, judge_rewrites
+from workbench.checker.sameness import is_unchanged, signature_of
 from workbench.checker.verdict import Verdict
 from workbench.errors import WorkbenchError
 from workbench.ir.attributes import set_denormals
@@ -28,7 +26,7 @@ from workbench.targets.chips import Target
 from workbench.targets.resolve import choose_target
 
 _CACHED_VERDICTS = 256
-_UNCHANGED = "no instruction changed"
+_UNCHANGED = "it computes with the same instructions"
 
 
 def check(
@@ -60,9 +58,12 @@ def check(
             raise WorkbenchError(f"the signatures differ:\n{_signatures(first, second)}")
     verdicts = []
     for first, second in pairs:
-        verdict = judge(*programs(old, first, new, second, chip), inputs=inputs, seed=int(seed))
+        both = programs(old, first, new, second, chip)
+        verdict = judge(*both, inputs=inputs, seed=int(seed))
         if verdict.kind == "unchecked" and is_unchanged(old, first, new, second):
             verdict = Verdict("identical", _UNCHANGED, first.name)
+        elif verdict.evidence is None and inputs is None:
+            verdict = judge_differences(*both, verdict)
         verdicts.append(_explained(verdict))
     return combined(verdicts)
 
@@ -139,13 +140,16 @@ def _of_function(step: Step, old: Function) -> Verdict | None:
         changed = f"its signature changed from {signature_of(old)} to {signature_of(new)}"
         return Verdict("unchecked", changed, old.name)
     licensed = step.name == settings.NAME
-    verdict = judge(*programs(before, old, after, new, step.target), licensed=licensed)
-    reached = {each.name for each in reached_from(before, old)}
+    both = programs(before, old, after, new, step.target)
+    verdict = judge(*both, licensed=licensed)
+    reached = {each.name for each in both[0].reached}
     rewrites = [each for each in step.rewrites if each.remark.function in reached]
     if verdict.evidence is None and licensed:
         return Verdict("permitted", "the settings need no permission", old.name)
     if verdict.evidence is None and rewrites:
         return judge_rewrites(before, after, rewrites, step.target, verdict)
+    if verdict.evidence is None:
+        verdict = judge_differences(*both, verdict)
     if verdict.evidence and verdict.evidence.failed and rewrites:
         guilty = guilty_rewrite(verdict.evidence.failed, step.rewrites, step.snapshot)
         return replace(verdict, guilty=guilty)
