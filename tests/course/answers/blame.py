@@ -1,0 +1,24 @@
+SELECTION = "instruction selection"
+
+
+def ratio(*flags):
+    return """define float @ratio(float %a, float %b, float %c, float %d) {{
+      %ab = fmul {} float %a, %b
+      %top = fadd {} float %ab, %c
+      %cd = fmul {} float %c, %d
+      %bottom = fadd {} float %cd, %a
+      %r = fdiv float %top, %bottom
+      ret float %r
+    }}""".format(*("contract" * each for each in flags))
+
+
+STAGES = {"A": SELECTION, "B": "fma", "C": SELECTION, "D": "nobody"}
+RIGHT = {"name-the-stage": STAGES, "fuse-only-one": ratio(1, 1, 0, 0)}
+WRONG = [
+    ("name-the-stage", STAGES | {"A": "fma"}, "build_a", "wrong"),
+    ("name-the-stage", STAGES | {"C": "nobody"}, "build_c", "wrong"),
+    ("fuse-only-one", ratio(0, 1, 0, 0), "numerator_alone", "wrong"),
+    ("fuse-only-one", ratio(1, 1, 1, 1), "numerator_alone", "wrong"),
+    ("fuse-only-one", ratio(0, 0, 1, 1), "numerator_alone", "wrong"),
+    ("fuse-only-one", ratio(1, 1, 0, 0).replace("%cd, %a", "%cd, %b"), "same_formula", "wrong"),
+]

@@ -1,0 +1,56 @@
+"""Reading and judging the kinds of answer that several lessons ask for."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from workbench.course.judging import verdict_of_kind
+from workbench.course.result import Failed, Failure, expect
+from workbench.ir.core import Module
+from workbench.pipeline.load import load
+from workbench.pipeline.simulation import simulate
+from workbench.pipeline.trace import Trace
+
+
+def entry(answer: object, key: object) -> Any:
+    """One value of an answer that is a dict."""
+    expect(isinstance(answer, Mapping) and key in answer, f"Give a dict with the key `{key!r}`.")
+    assert isinstance(answer, Mapping)
+    expect(answer[key] is not ..., f"`{key!r}` is not filled in yet.")
+    return answer[key]
+
+
+def three_floats(answer: object) -> tuple[np.float32, ...]:
+    expect(isinstance(answer, Sequence) and len(answer) == 3, "Give three numbers: `(a, b, c)`.")
+    with np.errstate(over="ignore"):
+        values = np.array(answer, np.float64).astype(np.float32)
+    expect(np.isfinite(values).all(), "Each of the three must be finite as a `float`.")
+    return tuple(values)
+
+
+def function_of(answer: object, signature: str) -> Module:
+    """`signature` is spelt as in `float (float, i32)`."""
+    module = load(answer)
+    function = module.function()
+    found = f"{function.header.returns} ({', '.join(str(p.type) for p in function.parameters)})"
+    expect(found == signature, f"The function should be `{signature}`, and is `{found}`.")
+    return module
+
+
+def expect_values(module: Module, arguments: Sequence[Any], expected: Any) -> None:
+    """Each argument has one value for each trial; put the simplest first."""
+    found = simulate(module, *arguments).value
+    for trial in np.flatnonzero(found != expected)[:1]:
+        names = [each.name for each in module.function().parameters]
+        given = ", ".join(
+            f"{n} = {each[trial]!s}" for n, each in zip(names, arguments, strict=True)
+        )
+        expect(False, f"With {given} it returns {found[trial]!s}, not {expected[trial]!s}.")
+
+
+def expect_sound(trace: Trace) -> None:
+    for kind in ("miscompile", "unchecked"):
+        if verdict := verdict_of_kind(trace, kind):
+            text = f"A step's verdict is `{kind}`."
+            raise Failed(Failure(kind, text, trace.source, verdict=verdict))

@@ -1,0 +1,179 @@
+"""`Exercise`: a task, its parts and its hints."""
+
+import functools
+import math
+import random
+from collections.abc import Callable, Iterable, Mapping
+from numbers import Real
+from typing import Any, NamedTuple, TypeVar
+
+from workbench.course.judging import Duty, Generator, Goal, Trial, is_stub
+from workbench.course.result import Failed, Failure, Hint, Mark, Result
+from workbench.display import Displayable
+from workbench.errors import WorkbenchError
+from workbench.rewrite.rules import summary_of
+
+_F = TypeVar("_F", bound=Callable[..., Any])
+_Test = Callable[[Any, random.Random], object]
+
+_UNANSWERED = Failure("not-attempted", "not attempted")
+_IDLE = Failure("idle", "This counts once your pass also fires where it should.")
+
+
+class Part(NamedTuple):
+    description: str
+    points: float
+    test: _Test | Trial
+
+
+class Exercise(Displayable):
+    """A task that checks its own answers.
+
+    Add parts with the decorators `part`, `fires`, `declines` and `preserves`. A part's name is its
+    function's, and its docstring is what the student reads. `given` holds what the task hands out;
+    the programs in it are shown. `seed` decides everything random, and is never shown.
+    """
+
+    _view = "exercise:exercise_view"
+
+    def __init__(
+        self,
+        title: str,
+        task: str = "",
+        *,
+        hints: Iterable[str] = (),
+        given: Mapping[str, Any] | None = None,
+        seed: int | str = 0,
+    ) -> None:
+        if not isinstance(title, str) or not isinstance(task, str):
+            raise WorkbenchError("an exercise's title and task are text")
+        self.title, self.task, self.given = title, task, dict(given or {})
+        self._hints = [hints] if isinstance(hints, str) else [str(each) for each in hints]
+        self._seed, self._hints_given = _checked_seed(seed), 0
+        self._parts: dict[str, Part] = {}
+
+    @staticmethod
+    def named(name: str) -> "Exercise":
+        """One of the lessons' exercises."""
+        from workbench.course.lessons import exercise_named
+
+        return exercise_named(name)
+
+    def part(self, *, points: float = 1) -> Callable[[_F], _F]:
+        """Add `test(answer, rng)`, which fails by an `assert`, an exception or returning False."""
+        return self._adder(points, lambda test: test)
+
+    def fires(
+        self,
+        *,
+        points: float = 1,
+        goal: Goal | None = None,
+        programs: int = 6,
+        target: str | None = None,
+    ) -> Callable[[_F], _F]:
+        """Add `generate(rng, size)`: programs that a pass must change, keeping the numbers.
+
+        `size` counts up from 0. `goal(trace)` says whether the change is the one that was wanted.
+        """
+        return self._trial("fires", points, programs, target, goal)
+
+    def declines(
+        self, *, points: float = 1, programs: int = 6, target: str | None = None
+    ) -> Callable[[_F], _F]:
+        """As `fires`, for programs that a pass must leave as they are."""
+        return self._trial("declines", points, programs, target)
+
+    def preserves(
+        self, *, points: float = 1, programs: int = 6, target: str | None = None
+    ) -> Callable[[_F], _F]:
+        """As `fires`, for programs that a pass may change or not, if it keeps the numbers."""
+        return self._trial("preserves", points, programs, target)
+
+    def hint(self) -> Hint:
+        """The next hint; the last one again when there are no more."""
+        if not self._hints:
+            return Hint("This exercise has no hints.", 0, 0)
+        self._hints_given = min(self._hints_given + 1, len(self._hints))
+        return Hint(self._hints[self._hints_given - 1], self._hints_given, len(self._hints))
+
+    def check(self, answer: object = ..., *, seed: int | str | None = None) -> Result:
+        """Judge an answer. A wrong one raises nothing: the result is false, and says why.
+
+        `...`, None, and code that raises NotImplementedError are not attempts.
+        """
+        if not self._parts:
+            raise WorkbenchError(f"{self.title!r} has no parts; add one with @exercise.part()")
+        seed = self._seed if seed is None else _checked_seed(seed)
+        failures = {
+            name: _UNANSWERED
+            if _is_blank(answer)
+            else _failure(part, answer, random.Random(f"{seed}/{name}"))
+            for name, part in self._parts.items()
+        }
+        self._deny_idle_passes(failures)
+        marks = {
+            name: Mark(part.description, part.points, failures[name])
+            for name, part in self._parts.items()
+        }
+        found = [each for each in failures.values() if each is not _IDLE]
+        return Result(self.title, marks, any(each is not _UNANSWERED for each in found))
+
+    def _deny_idle_passes(self, failures: dict[str, Failure | None]) -> None:
+        """A pass that does nothing declines everything, and that must earn it nothing."""
+        duties = {n: p.test.duty for n, p in self._parts.items() if isinstance(p.test, Trial)}
+        firing = [failures[name] for name, duty in duties.items() if duty == "fires"]
+        if firing and all(firing):
+            instead = _UNANSWERED if all(each is _UNANSWERED for each in firing) else _IDLE
+            failures.update({name: failures[name] or instead for name in duties})
+
+    def _trial(
+        self, duty: Duty, points: float, programs: int, target: str | None, goal: Goal | None = None
+    ) -> Callable[[_F], _F]:
+        if not isinstance(programs, int) or programs < 1:
+            raise WorkbenchError(f"programs wants a whole number, 1 or more, not {programs!r}")
+        trial: Callable[[Generator], Trial] = functools.partial(Trial, duty, programs, target, goal)
+        return self._adder(points, trial)
+
+    def _adder(self, points: float, as_test: Callable[[Any], _Test | Trial]) -> Callable[[_F], _F]:
+        if not isinstance(points, Real) or not 0 <= points < math.inf:
+            raise WorkbenchError(f"points wants a number, 0 or more, not {points!r}")
+
+        def add(function: _F) -> _F:
+            name = function.__name__
+            if name in self._parts:
+                raise WorkbenchError(f"{self.title!r} has a part named {name} already")
+            description = summary_of(function) or name.replace("_", " ")
+            self._parts[name] = Part(description, points, as_test(function))
+            return function
+
+        return add
+
+
+def _checked_seed(seed: object) -> int | str:
+    if not isinstance(seed, int | str):
+        raise WorkbenchError(f"seed wants a whole number or text, not a {type(seed).__name__}")
+    return seed
+
+
+def _is_blank(answer: object) -> bool:
+    if isinstance(answer, dict | list | tuple) and answer:
+        return all(map(_is_blank, answer.values() if isinstance(answer, dict) else answer))
+    return answer is None or answer is ...
+
+
+def _failure(part: Part, answer: object, rng: random.Random) -> Failure | None:
+    test = part.test
+    # Outside the `try`: a fault in making the programs is the teacher's, and no wrong answer.
+    programs = test.programs(rng) if isinstance(test, Trial) else []
+    try:
+        outcome = test.judge(answer, programs) if isinstance(test, Trial) else test(answer, rng)
+        return None if outcome is None or outcome else Failure("wrong", "")
+    except Failed as failed:
+        return failed.failure
+    except AssertionError as error:
+        return Failure("wrong", str(error))
+    except (Exception, SystemExit) as error:
+        if is_stub(error):
+            return _UNANSWERED
+        kind = "" if isinstance(error, WorkbenchError) else f"{type(error).__name__}: "
+        return Failure("error", f"{kind}{error}")

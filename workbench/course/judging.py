@@ -1,0 +1,98 @@
+"""A student's pass, tried on generated programs."""
+
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+from workbench.course.reduction import reduced, size_of
+from workbench.course.result import Failed, Failure
+from workbench.errors import WorkbenchError
+from workbench.ir.core import Module
+from workbench.pipeline.load import load
+from workbench.pipeline.registry import is_built_in, resolve_passes
+from workbench.pipeline.trace import Trace, run
+from workbench.rewrite.passes import Pass
+
+if TYPE_CHECKING:
+    from workbench.checker.verdict import Verdict
+
+Duty = Literal["fires", "declines", "preserves"]
+Generator = Callable[[random.Random, int], object]
+Goal = Callable[[Trace], object]
+
+# Wrong on any program. The other failures depend on what the generator meant by its program.
+_REDUCIBLE = ("miscompile", "error")
+
+
+@dataclass(frozen=True)
+class Trial:
+    duty: Duty
+    count: int
+    target: str | None
+    goal: Goal | None
+    generate: Generator
+
+    def programs(self, rng: random.Random) -> list[Module]:
+        """The smallest first."""
+        try:
+            made = [load(self.generate(rng, size)) for size in range(self.count)]
+            run(made[0], [], target=self.target)
+        except Exception as error:
+            raise WorkbenchError(
+                f"the exercise is at fault, not the answer: {self.generate.__name__}(rng, size) "
+                f"gave no program to run: {error}"
+            ) from error
+        return sorted(made, key=size_of)
+
+    def judge(self, answer: Any, programs: Sequence[Module]) -> None:
+        passes = resolve_passes(answer)
+        for each in filter(is_built_in, passes):
+            raise Failed(Failure("built-in", f"{each.name} is built in. Hand in your own pass."))
+        for program in programs:
+            if failure := self._failure(passes, program):
+                raise Failed(self._smallest(passes, program, failure))
+
+    def _smallest(self, passes: Sequence[Pass], program: Module, failure: Failure) -> Failure:
+        def fails_alike(smaller: Module) -> bool:
+            again = self._failure(passes, smaller)
+            return again is not None and again.code == failure.code
+
+        if failure.code not in _REDUCIBLE:
+            return failure
+        return self._failure(passes, reduced(program, fails_alike)) or failure
+
+    def _failure(self, passes: Sequence[Pass], program: Module) -> Failure | None:
+        try:
+            trace = run(program, passes, target=self.target)
+        except WorkbenchError as error:
+            if is_stub(error):
+                raise
+            return Failure("error", str(error), program)
+        remarks = [remark for step in trace.steps for remark in step.remarks]
+
+        def failure(code: str, text: str, verdict: "Verdict | None" = None) -> Failure:
+            return Failure(code, text, program, trace.module, verdict, remarks)
+
+        changed = any(step.changed for step in trace.steps if step.name in trace.passes)
+        if verdict := verdict_of_kind(trace, "miscompile"):
+            return failure("miscompile", "Your pass changed what this program computes.", verdict)
+        if self.duty == "declines" and changed:
+            return failure("fired", "Your pass should have left this program alone.")
+        if self.duty == "fires" and not changed:
+            why = "" if remarks else " It left no remark: did the pattern fit?"
+            return failure("missed", f"Your pass should have changed this program.{why}")
+        if verdict := verdict_of_kind(trace, "unchecked"):
+            return failure("unchecked", "The result could not be checked.", verdict)
+        if self.goal and not self.goal(trace):
+            return failure("goal", "The numbers are right, but this is not the result asked for.")
+        return None
+
+
+def verdict_of_kind(trace: Trace, kind: str) -> "Verdict | None":
+    return next((step.verdict for step in trace.steps if step.verdict.kind == kind), None)
+
+
+def is_stub(error: BaseException) -> bool:
+    """The answer's `raise NotImplementedError` is still there. `run` wraps what a pass raises."""
+    return any(isinstance(each, NotImplementedError) for each in (error, error.__cause__))

@@ -1,0 +1,89 @@
+"""Lesson 2: who made this instruction?"""
+
+from random import Random
+from typing import Any
+
+import numpy as np
+
+from workbench.course.answers import entry, expect_values, function_of
+from workbench.course.exercise import Exercise
+from workbench.course.result import expect
+from workbench.pipeline.load import example
+from workbench.pipeline.trace import run
+
+_BUILDS = {
+    "A": ("fma", "llvm:sroa"),
+    "B": ("llvm:sroa", "fma"),
+    "C": ("llvm:sroa", "dce"),
+    "D": ("fma", "dce"),
+}
+
+
+def name_the_stage() -> Exercise:
+    program = example("two_stage_buffer")
+    listed = "".join(f"\n{name}: `{', '.join(passes)}`" for name, passes in _BUILDS.items())
+    exercise = Exercise(
+        "Name the stage",
+        'Four builds compile this function for `haswell` with `contract="fast"`. `llvm:sroa` is '
+        "the pass that removes the buffer. For each, say who fuses the pair: "
+        f'`"fma"`, `"instruction selection"` or `"nobody"`.{listed}',
+        given={"program": program},
+        hints=[
+            "A pass sees only the IR that the one before it left. Is the buffer still there?",
+            "Instruction selection always runs, after the last pass.",
+            "The back end can forward a stored value to a load by itself. Try the build: "
+            '`wb.run(stage.given["program"], [...], target="haswell", contract="fast")`, and '
+            'ask the result for `.blame("vfmadd")`.',
+        ],
+    )
+
+    def add_part(build: str) -> None:
+        def test(answer: Any, rng: Random) -> None:
+            trace = run(program, _BUILDS[build], target="haswell", contract="fast")
+            fuser = "vfmadd" in trace.asm and trace.blame("vfmadd").origins[0].fused_by
+            said = entry(answer, build)
+            expect(
+                str(said).strip().lower() == (fuser.name if fuser else "nobody"),
+                f"In build {build} it is not `{said!r}`. What does the IR look like at each stage?",
+            )
+
+        test.__name__, test.__doc__ = f"build_{build.lower()}", f"Build {build}."
+        exercise.part()(test)
+
+    for build in _BUILDS:
+        add_part(build)
+    return exercise
+
+
+def fuse_only_one() -> Exercise:
+    exercise = Exercise(
+        "Fuse only one",
+        "The function below computes `(a*b + c) / (c*d + a)`. Add flags to it so that on "
+        "`haswell`, with no setting and no pass, the numerator is fused and the denominator is "
+        "not.",
+        hints=[
+            "A flag goes after the opcode: `fmul contract float %a, %b`.",
+            "Both the multiply and the add lose a rounding, so both must agree to it.",
+        ],
+    )
+    signature = "float (float, float, float, float)"
+
+    @exercise.part()
+    def same_formula(answer: Any, rng: Random) -> None:
+        """It is still the same formula."""
+        a, b, c, d = np.array([[rng.randint(1, 40) for _ in range(30)] for _ in "abcd"], np.float32)
+        expect_values(function_of(answer, signature), (a, b, c, d), (a * b + c) / (c * d + a))
+
+    @exercise.part(points=2)
+    def numerator_alone(answer: Any, rng: Random) -> None:
+        """The assembly has one multiply-add, and it is the numerator's."""
+        module = function_of(answer, signature)
+        fused = run(module, [], target="haswell").asm.counts()["multiply-add"]
+        expect(fused == 1, f"The assembly has {fused} multiply-adds.")
+        function = run(module, ["fma"], target="haswell").module.function()
+        made = {inst.id: inst.op for inst in function.instructions()}
+        tops = [inst.operands[0] for inst in function.instructions() if inst.op == "fdiv"]
+        is_fused = any(isinstance(top, int) and made.get(top) == "llvm.fma" for top in tops)
+        expect(is_fused, "One pair is fused, but it is not the numerator.")
+
+    return exercise

@@ -1,0 +1,83 @@
+"""What an answer earned, and why."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from workbench.display import Displayable
+from workbench.ir.core import Module
+from workbench.rewrite.remarks import Remark
+
+if TYPE_CHECKING:
+    from workbench.checker.verdict import Verdict
+
+
+@dataclass(frozen=True)
+class Failure:
+    """`code` is stable; the wording is not."""
+
+    code: str
+    text: str
+    program: Module | None = None
+    after: Module | None = None
+    verdict: "Verdict | None" = None
+    remarks: Sequence[Remark] = ()
+
+
+class Failed(AssertionError):
+    def __init__(self, failure: Failure) -> None:
+        super().__init__(failure.text)
+        self.failure = failure
+
+
+def expect(condition: object, text: str, program: Module | None = None) -> None:
+    """An `assert` that `python -O` keeps, and that can show a program."""
+    if not condition:
+        raise Failed(Failure("wrong", text, program))
+
+
+@dataclass(frozen=True)
+class Mark:
+    """One part of an exercise, judged."""
+
+    description: str
+    points: float
+    failure: Failure | None = None
+
+    def __bool__(self) -> bool:
+        return self.failure is None
+
+    @property
+    def score(self) -> float:
+        return self.points if self else 0
+
+
+@dataclass(frozen=True, repr=False)
+class Result(Displayable):
+    """True only if every part passed."""
+
+    _view = "exercise:result_view"
+
+    title: str
+    parts: dict[str, Mark]
+    attempted: bool = True
+
+    def __bool__(self) -> bool:
+        return all(self.parts.values())
+
+    @property
+    def score(self) -> float:
+        return sum(mark.score for mark in self.parts.values())
+
+    @property
+    def points(self) -> float:
+        return sum(mark.points for mark in self.parts.values())
+
+
+@dataclass(frozen=True, repr=False)
+class Hint(Displayable):
+    _view = "exercise:hint_view"
+
+    text: str
+    number: int
+    total: int
