@@ -155,9 +155,9 @@ def passes_page():
     return (
         "# Passes and their remarks\n\n"
         "Generated from the code by `python .ci/generate_docs.py`.\n\n"
-        "Options go as `name<key=value;flag>`. A remark's `code` is the rule's name if it fired, and "
-        "otherwise the reason. Codes are stable and wording is not; ‹this› and … are filled in, "
-        "and a code may have further wordings. [Input](input.md) has the notes that loading makes.\n\n"
+        "Options go as `name<key=value;flag>`. A remark's `code` is the rule's name if it fired,\n"
+        "and otherwise the reason. Codes are stable and wording is not: ‹this› and … are filled\n"
+        "in, and a code may have further wordings. [Input](input.md) has loading's notes.\n\n"
         + "".join(section(title, *parts) for title, parts in SECTIONS.items())
         + "## LLVM's passes\n\nThese are the passes that llvmlite can run alone. "
         f"Asking for another, such as `mem2reg` or `gvn`, names the nearest.\n\n{llvm}"

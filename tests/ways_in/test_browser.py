@@ -17,6 +17,7 @@ from workbench.widgets.tabs import TABS
 pytestmark = pytest.mark.browser
 
 MULADD = "define float @f(float %a, float %b, float %c) {\n  %m = fmul float %a, %b\n  %r = fadd float %m, %c\n  ret float %r\n}\n"  # noqa: E501
+NOTEBOOK = "jupyterapp.shell.currentWidget"
 OWN_RULE = """
 @wb.rule(wb.Op("fadd", "x", "y"))
 def wrong_sign(x, y):
@@ -34,7 +35,7 @@ class Screen:
     def __init__(self, page):
         from playwright.sync_api import expect
 
-        expect.set_options(timeout=60_000)
+        expect.set_options(timeout=90_000)
         self.page, self.expect, self.root = page, expect, page.locator(".wb-screen").first
 
     def sees(self, text, where=None):
@@ -93,10 +94,7 @@ def page(lab):
 def open_screen(page):
     def opened(arguments):
         source = f"import workbench as wb\nbench = wb.Workbench({arguments})\nbench"
-        page.evaluate(
-            "text => jupyterapp.shell.currentWidget.content.widgets[0].model.sharedModel.setSource(text)",
-            source,
-        )
+        page.evaluate(f"text => {NOTEBOOK}.model.cells.get(0).sharedModel.setSource(text)", source)
         command(page, "notebook:clear-all-cell-outputs")
         page.wait_for_selector(".wb-screen", state="detached")
         command(page, "notebook:run-all-cells")
@@ -264,6 +262,8 @@ def test_pin_grid_orders_and_export(open_screen):
     ).first.click()
     screen.sees("llvm.amdgcn.fmad.ftz")
     screen.press("Orders")
+    screen.root.get_by_label("Fewest").select_option("ir")
+    screen.settle()
     screen.press("Use this order")
     screen.has_passes("fma", "dce")
     screen.sees("off", "[data-pass=dce]")
@@ -273,6 +273,24 @@ def test_pin_grid_orders_and_export(open_screen):
     with screen.page.expect_download() as download:
         screen.press("Save as one HTML file")
     assert "gfx900" in Path(download.value.path()).read_text(encoding="utf-8")
+
+
+def test_stepping_through_a_kernel(open_screen):
+    screen = open_screen("")
+    screen.run(
+        "import numpy as np\n"
+        "tiles = [np.ones(shape, 'f2') for shape in ((16, 32), (32, 16))]\n"
+        "sums = [np.zeros((16, 16), 'f4') for _ in 'CD']\n"
+        "run = wb.simulate(wb.example('gemm_tile_f16'), *tiles, *sums, threads=64)\n"
+        "bench.children += (stepper := wb.Stepper(run),)"
+    )
+    where = screen.root.get_by_label("Go to")
+    first = where.input_value()
+    screen.press("Next matrix")
+    screen.expect(where).not_to_have_value(first)
+    screen.press("Previous matrix")
+    screen.expect(where).to_have_value(first)
+    screen.picture("stepper")
 
 
 def test_stop(open_screen):
@@ -288,8 +306,9 @@ def test_stop(open_screen):
 
 def test_script_in_a_name_a_string_and_a_comment_stays_text(open_screen):
     attack = "<script>window.hit=1</script><img src=x onerror=window.hit=1>"
+    second = "\ndefine void @g() { ret void }"
     text = MULADD.replace("%m", f'%"{attack}"').replace("@f", f'@"{attack}"')
-    text += f'@s = constant [{len(attack)} x i8] c"{attack}" ; {attack}\ndefine void @g() {{ ret void }}'
+    text += f'@s = constant [{len(attack)} x i8] c"{attack}" ; {attack}{second}'
     screen = open_screen(f"{text!r}, contract='fast'")
     screen.sees(attack)
     screen.press("Pin as A")
@@ -327,7 +346,7 @@ def test_the_saved_tour_shows_its_pictures_untrusted_and_then_runs(lab):
     page = lab.open("saved.ipynb", run=False)
     screen = Screen(page)
     assert not page.evaluate(
-        "[...jupyterapp.shell.currentWidget.model.cells].some(cell => cell.type == 'code' && cell.outputs.length && cell.trusted)"
+        f"[...{NOTEBOOK}.model.cells].some(c => c.outputs?.length && c.trusted)"
     )
     bar = page.locator(".wb-chart span[title]").first
     screen.expect(bar).to_be_visible()

@@ -25,7 +25,9 @@ def dce(fn: Editor) -> None:
             if node.uses:  # a loop of values that feed only each other
                 fn.replace(node, poison(node.type), because=f"only dead code uses {node}")
             else:
-                fn.erase(node, because=f"nothing uses {node}")
+                feeders = [repr(x) for x in node.operands if x.is_removable and len(x.uses) == 1]
+                also = f", and what only it used goes too ({', '.join(feeders)})" * bool(feeders)
+                fn.erase(node, because=f"nothing uses {node}{also}")
     for node in fn:
         if node.name and not node.uses:
             text = f"nothing uses {node}, but it may do more than give a result"

@@ -19,7 +19,9 @@ class Rule:
 
     def __init__(self, function: Callable[..., Any], patterns: Sequence[Op]) -> None:
         self.function, self.patterns, self.name = function, patterns, function.__name__
-        self.summary = summary_of(function) or f"{self.name} fired"
+        self.summary = (
+            summary_of(function) or "its pattern matched (a docstring would be the remark)"
+        )
         parameters = inspect.signature(function).parameters.values()
         self._wanted = [parameter.name for parameter in parameters]
         needed = {

@@ -62,7 +62,8 @@ def remarks_view(remarks: Sequence[Remark]) -> Document:
     rows = []
     for each in remarks:
         seen[key := (each.pass_name, each.kind, each.code)] += 1
-        label = f"{each.pass_name} " * several_passes + f"[{each.code}]"
+        named = several_passes and each.pass_name != each.code
+        label = f"{each.pass_name} " * named + f"[{each.code}]"
         if seen[key] <= _SHOWN_OF_A_KIND or totals[key] == _SHOWN_OF_A_KIND + 1:
             function = f" @{each.function[:40]}" * (several_functions and bool(each.function))
             rows.append(_Row(each.kind, f"{label}{function} {each.place}".rstrip(), each.text))

@@ -83,9 +83,9 @@ class Controls:
         self._watch(self.editor, "edit")
 
     def rows(self) -> list[ipywidgets.HBox]:
-        settings = [self.target, self.denormals, self.scope, self.contract, self.backend_fusion]
+        settings = [self.target, self.denormals, self.scope, self.contract]
         choices = [self.example, self.function, self.part, self.run_line, self.matrix_layout]
-        buttons = [self.upload, self.editing, self.undo, self.pin]
+        buttons = [self.upload, self.editing, self.undo, self.pin, self.backend_fusion]
         layout = {"flex_flow": "row wrap", "grid_gap": "0 6px"}
         return [ipywidgets.HBox(each, layout=layout) for each in (choices + buttons, settings)]
 

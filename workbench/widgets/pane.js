@@ -43,9 +43,9 @@ function render({ model, el }) {
   }
   el.addEventListener("change", ({ target }) => report(target));
   el.addEventListener("keydown", (event) => {
+    event.stopPropagation(); // the notebook would take the focus back to its cell
     if (event.key !== "Enter" || event.target.type !== "text") return;
     event.preventDefault();
-    event.stopPropagation();
     report(event.target);
   });
 
@@ -62,7 +62,6 @@ function render({ model, el }) {
     else if (key && event.key === "Delete") send("remove", +key);
     else return;
     event.preventDefault();
-    event.stopPropagation();
   });
 
   el.addEventListener("dragstart", (event) => {

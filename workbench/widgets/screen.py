@@ -25,7 +25,7 @@ from workbench.widgets.tabs import TABS
 
 _FUNCTIONS_LISTED = 2_000
 _QUIET_SECONDS = 0.05
-_STALE = '<div class="wb-stale"><b>From before the error:</b>'
+_STALE = '<div class="wb-stale"><b>An earlier result:</b>'
 
 
 class Screen:
@@ -102,6 +102,8 @@ class Screen:
             self._draw_source(job, state, look)
             status = self._fill_in(job, scene)
         except KeyboardInterrupt:
+            if self.memory.peek("trace", state) is None:
+                self._draw_failure(job, state, look, "Stopped before the passes had finished.")
             status = "Stopped. " + button("Go on", "again")
         except Exception as error:  # in a thread, nobody would see it otherwise
             self._put(job, self.banner, _banner(f"{type(error).__name__}: {error}"))

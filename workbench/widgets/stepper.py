@@ -109,6 +109,9 @@ class Stepper(ipywidgets.VBox):  # type: ignore[misc]
         )
         self._pane.html = controls + view.html()
 
+    def __repr__(self) -> str:
+        return step_view(self._step, self._lane).text()
+
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
         """A saved notebook keeps the step as it was last shown."""
         view = step_view(self._step, self._lane)
