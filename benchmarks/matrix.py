@@ -48,9 +48,14 @@ def assemblies(path: Path, target: str) -> list[str]:
     """Ours, then LLVM's, all from the same llc."""
     chip = f"-mtriple={get_target(target).triple}", f"-mcpu={target}"
     source = _CHIP.sub("", path.read_text(encoding="utf-8"))
-    lowered = [str(wb.run(source, target=target).module)]
-    lowered += [run("opt-22", "-S", *chip, *passes, text=source) for passes in LLVM_PIPELINES]
-    return [run("llc-22", "-O3", *chip, "-relocation-model=pic", text=each) for each in lowered]
+    llc = "llc-22", "-O3", *chip, "-relocation-model=pic"
+    found = [run(*llc, text=str(wb.run(source, target=target).module))]
+    for passes in LLVM_PIPELINES:
+        try:
+            found.append(run(*llc, text=run("opt-22", "-S", *chip, *passes, text=source)))
+        except subprocess.CalledProcessError:
+            print(f"{path.stem}: LLVM fails on its own output after {passes}", file=sys.stderr)
+    return found
 
 
 def sizes(path: Path, target: str) -> tuple[float, float]:

@@ -197,3 +197,19 @@ def test_a_dimension_that_does_not_fit_names_the_instruction_and_the_numbers(cal
         wb.load(f"define void @f(<6 x i8> %a) {{\n  %bad = call {call}\n  ret void\n}}")
     assert error.value.line == 2
     assert all(word in error.value.cause for word in ["%bad", *words])
+
+
+def test_a_large_mask_goes_through_the_stack_lane_by_lane():
+    text = """define void @f(ptr %p, ptr %q) {
+      %a = load <324 x i32>, ptr %p, align 4
+      %t = call <324 x i32> @llvm.matrix.transpose(<324 x i32> %a, i32 18, i32 18)
+      %less = icmp slt <324 x i32> %a, %t
+      %low = select <324 x i1> %less, <324 x i32> %a, <324 x i32> %t
+      %high = select <324 x i1> %less, <324 x i32> %t, <324 x i32> %a
+      store <324 x i32> %low, ptr %p, align 4
+      store <324 x i32> %high, ptr %q, align 4
+      ret void
+    }"""
+    a = np.random.default_rng(3).integers(0, 99, (18, 18), np.int32)
+    low, high = wb.simulate(wb.run(text).module, a, 0 * a).buffers
+    np.testing.assert_array_equal([low, high], [np.minimum(a, a.T), np.maximum(a, a.T)])

@@ -28,9 +28,9 @@ class Emitter:
         self.fn, self.writes, self.layout = fn, writes, Layout(fn.module)
         self.machine = Machine.of(fn)
         self.plan = Planner(self.machine)
-        # Pointers both read and written. A load that spans two earlier stores must wait for both
-        # to finish, so such memory is read and written in the same pieces.
-        self.updated = updated
+        # Pointers both read and written, with the lanes of each load so far. A load that spans
+        # two earlier stores waits for both, so such memory is read and written in the same pieces.
+        self.updated: dict[Node, list[range]] = {each: [] for each in updated}
         self.created: list[Node] = []
         self.copies: dict[Node, Node] = {}  # the slot that keeps what a load read
         self._placed: dict[Vector, list[tuple[int, Node]]] = {}  # with the block of each

@@ -14,10 +14,11 @@ LOAD = "llvm.matrix.column.major.load"
 STORE = "llvm.matrix.column.major.store"
 INTRINSICS = (TRANSPOSE, MULTIPLY, LOAD, STORE)
 
-# Integer division is left out: it traps on whatever a spare lane holds.
+# Integer division is left out: it traps on whatever a spare lane holds. So is freeze, since a
+# lane may be computed twice.
 LANEWISE = frozenset(
     {"fadd", "fsub", "fmul", "fdiv", "frem", "fneg", "add", "sub", "mul", "and", "or", "xor"}
-    | {"shl", "lshr", "ashr", "icmp", "fcmp", "select", "freeze", "bitcast", "trunc", "zext"}
+    | {"shl", "lshr", "ashr", "icmp", "fcmp", "select", "bitcast", "trunc", "zext"}
     | {"sext", "fpext", "fptrunc", "fptoui", "fptosi", "uitofp", "sitofp"}
     | {f"llvm.{name}" for name in ("fabs", "abs", "sqrt", "fma", "fmuladd", "copysign")}
     | {f"llvm.{name}" for name in ("minnum", "maxnum", "minimum", "maximum")}

@@ -7,14 +7,14 @@ from workbench.ir.types import Type
 from workbench.passes.matrix.emit import Emitter, Index
 from workbench.passes.matrix.intrinsics import Shape
 from workbench.passes.matrix.machine import is_regular
+from workbench.passes.matrix.memory import Memory
 from workbench.passes.matrix.pieces import settled, shape_of, store
-from workbench.passes.matrix.products import Product, dot_steps, suits_dots
+from workbench.passes.matrix.products import Plan, Product, dot_steps, suits_dots
 from workbench.passes.matrix.tiles import FEW_COLUMNS, TiledProduct, best_tile, transposed_side
 from workbench.passes.matrix.values import (
     Flat,
     Lanewise,
     Matrix,
-    Memory,
     Registers,
     Splat,
     Transposed,
@@ -38,6 +38,11 @@ def needs_loops(product: Product) -> bool:
     if suits_dots(product):
         steps = min(steps, dot_steps(product))
     return steps > product.out.machine.unroll_limit or is_large(product)
+
+
+def is_too_long(plan: Plan) -> bool:
+    """The forms that shuffle hold more values at once, so they spill registers sooner."""
+    return plan.cost > plan.result.out.machine.unroll_limit * (2 if plan.form == "columns" else 1.5)
 
 
 def new_slot(out: Emitter, element: Type, size: int) -> Memory:

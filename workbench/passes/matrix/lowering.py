@@ -20,8 +20,16 @@ from workbench.passes.matrix.intrinsics import (
     splat_scalar,
     sum_that_takes,
 )
-from workbench.passes.matrix.loops import computed, is_large, loaded_whole, needs_loops, write
+from workbench.passes.matrix.loops import (
+    computed,
+    is_large,
+    is_too_long,
+    loaded_whole,
+    needs_loops,
+    write,
+)
 from workbench.passes.matrix.machine import is_regular
+from workbench.passes.matrix.memory import Memory
 from workbench.passes.matrix.phis import Phi
 from workbench.passes.matrix.pieces import joined
 from workbench.passes.matrix.products import Product, plans
@@ -29,7 +37,6 @@ from workbench.passes.matrix.values import (
     Flat,
     Lanewise,
     Matrix,
-    Memory,
     Registers,
     Splat,
     transpose,
@@ -96,9 +103,9 @@ class Lowering:
 
     def _kept(self, node: Node, matrix: Matrix) -> Matrix:
         """Left for its users to compute, unless that would repeat work or move it into a loop."""
-        if not matrix.inputs or node in self._unseeded.values():
-            return matrix
         users, is_deep = list(node.uses), matrix.depth > _MAX_DEPTH
+        if not matrix.inputs or any(self._unseeded.get(user) is node for user in users):
+            return matrix
         if node.op == TRANSPOSE and not matrix.is_pending and not is_deep:
             self._folded[node] = matrix
             users = [user for user in users if user.op != MULTIPLY]
@@ -141,7 +148,7 @@ class Lowering:
     def _product(self, node: Node, product: Product, result: Node) -> Matrix:
         wanted = sorted({user.op == TRANSPOSE for user in result.uses})
         found = [] if needs_loops(product) else plans(product, wanted, _steps_after(result))
-        if not found or found[0].cost > 2 * self.out.machine.unroll_limit:
+        if not found or is_too_long(found[0]):
             explain.loops(self.fn, node)
             return product
         chosen = next((plan for plan in found if plan.form == self.form), found[0])

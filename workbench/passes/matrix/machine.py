@@ -77,12 +77,15 @@ class Machine:
     def access_cost(self) -> float:
         return 0.6 if self.target.family == "aarch64" else 1  # neighbours go in pairs
 
-    def splat_cost(self, element: Type, lanes: int, lane: int, *, from_memory: bool) -> float:
+    def splat_cost(
+        self, element: Type, source: int, lanes: int, lane: int, *, from_memory: bool
+    ) -> float:
+        """Of spreading one of `source` lanes over `lanes`."""
         if not self.is_x86:
-            # A multiply takes a lane as its operand, though often not for half a register.
+            # A multiply takes a lane as its operand, though often not from a wider register.
             if element.is_integer and element.bits not in (16, 32):
                 return 1
-            return 0.3 if lanes * element.bits < self.vector_bits else 0
+            return 0.8 if lanes < source else 0.3 * (source < lanes and source > 1)
         if from_memory and self.vector_bits > 128:
             return 0  # part of the load
         is_immediate = lanes * element.bits <= 128 or (lanes, element.bits) == (4, 64)
@@ -148,8 +151,8 @@ def _shuffle_cost(machine: Machine, bits: int, width: int, mask: Mask) -> tuple[
     used = [(at, lane) for at, lane in enumerate(mask) if lane is not None]
     two = any(lane >= width for _, lane in used)
     if len({lane - at for at, lane in used}) == 1:
-        if len(mask) > width and two and machine.is_x86:
-            return 3, False  # the back end then widens all that led to both halves, at a loss
+        if len(mask) > width and two:
+            return 4, False  # the back end then widens all that led to both halves, at a loss
         start = used[0][1] - used[0][0]
         is_half = start % len(mask) == 0
         if is_half or machine.has_avx512 or width <= block:

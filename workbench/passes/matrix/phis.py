@@ -6,8 +6,9 @@ from workbench.ir.constants import poison
 from workbench.passes.matrix.emit import Emitter
 from workbench.passes.matrix.intrinsics import Shape
 from workbench.passes.matrix.loops import is_large, new_slot, spill, write
+from workbench.passes.matrix.memory import Memory
 from workbench.passes.matrix.pieces import cuts_of, held_in, picked
-from workbench.passes.matrix.values import Flat, Matrix, Memory
+from workbench.passes.matrix.values import Flat, Matrix
 from workbench.passes.matrix.vectors import padded, type_of
 from workbench.rewrite.build import Value, new
 from workbench.rewrite.nodes import BlockNode, Node

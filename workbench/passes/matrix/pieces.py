@@ -7,10 +7,13 @@ from typing import NamedTuple
 from workbench.ir.constants import poison
 from workbench.ir.types import vector
 from workbench.passes.matrix.intrinsics import Shape
-from workbench.passes.matrix.values import Matrix, Memory, Registers
+from workbench.passes.matrix.memory import Memory
+from workbench.passes.matrix.values import Matrix, Registers
 from workbench.passes.matrix.vectors import Lane, Vector, lanes_of, padded
 from workbench.rewrite.build import Value, new
 from workbench.rewrite.nodes import Node
+
+_STALL = 3  # what it costs that the next update's load spans two of this one's stores
 
 
 class Cut(NamedTuple):
@@ -35,9 +38,7 @@ def column_cut(shape: Shape, width: int, *, one_width: bool = False) -> Cut:
 def cuts_of(matrix: Matrix, shape: Shape) -> Sequence[Cut]:
     found = _cuts(shape, matrix.register_lanes)
     if matrix.out.updated:
-        is_even = shape.rows == padded(shape.rows)
-        disjoint = [cut for cut in found if sum(map(len, cut.runs)) == shape.size]
-        return [cut for cut in disjoint if is_even or not cut.is_flat]
+        return [cut for cut in found if sum(map(len, cut.runs)) == shape.size]
     return found
 
 
@@ -76,7 +77,8 @@ def held_in(like: Matrix, rows: int, runs: Sequence[range], vectors: Sequence[Ve
 
 def picked(matrix: Matrix, wanted: Sequence[Sequence[int]], rows: int) -> list[Vector]:
     """A vector for each list of lanes, from whole columns or whole registers, as is cheaper."""
-    heights = [rows] if rows % matrix.register_lanes == 0 or rows == matrix.size else [rows, 0]
+    is_same = not matrix.inputs and (rows % matrix.register_lanes == 0 or rows == matrix.size)
+    heights = [rows] if is_same or matrix.register_lanes == 1 else [rows, 0]
     if matrix.register_lanes > 1 and all(len(each) == 1 for each in wanted):
         heights.insert(0, 1)
     plans = [[matrix.pick(each, height) for each in wanted] for height in heights]
@@ -108,10 +110,14 @@ def store(matrix: Matrix, destination: Memory) -> None:
                 for start, count in destination.pieces(run[0], len(run))
             ]
         )
-    best = min(
-        plans,
-        key=lambda plan: out.cost(piece for _, piece in plan) + len(plan) * out.machine.access_cost,
-    )
+
+    def cost(plan: list[tuple[int, Vector]]) -> float:
+        reads = out.updated.get(destination.pointer, ())
+        stalls = sum(any(start in read[1:] for start, _ in plan) for read in reads)
+        stores = len(plan) * out.machine.access_cost
+        return out.cost(piece for _, piece in plan) + stores + _STALL * stalls
+
+    best = min(plans, key=cost)
     for start, value in [(start, out.place(piece)) for start, piece in best]:
         pointer, align = destination.address(start)
         out.insert(new("store", value, pointer, align=align))

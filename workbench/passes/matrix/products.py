@@ -231,8 +231,9 @@ def plans(product: Product, wanted_transposed: Sequence[bool], steps_after: int)
         found.append(plan._replace(cost=out.cost(needed) + afterwards))
     # The back end's handling of shuffles is the hardest to foresee, so a near tie goes to columns.
     # They also lengthen the wait of the next update, where a matrix is updated in place.
+    plain = "rows" if product.shape.rows == 1 < product.shape.columns else "columns"
     doubt = _DOUBT ** (2 if out.updated else 1)
-    return sorted(found, key=lambda plan: plan.cost * (1 if plan.form == "columns" else doubt))
+    return sorted(found, key=lambda plan: plan.cost * (1 if plan.form == plain else doubt))
 
 
 def _candidates(product: Product) -> Iterator[Plan]:
@@ -240,7 +241,8 @@ def _candidates(product: Product) -> Iterator[Plan]:
     limit = product.out.machine.unroll_limit
     for each in (product, product.flipped())[: 1 + (width > 1 and shape.columns > 1)]:
         for cut in cuts_of(each, each.shape):
-            if len(cut.runs) * product.inner <= 2 * limit:
+            is_row_block = cut.is_flat and each.shape.rows == 1  # the other side has it
+            if not is_row_block and len(cut.runs) * product.inner <= 2 * limit:
                 sums = block_sums(each, cut.runs, each.starts(cut.runs))
                 result: Matrix = held_in(each, each.shape.rows, cut.runs, sums)
                 form: Form = "flat" if cut.is_flat else "columns" if each is product else "rows"

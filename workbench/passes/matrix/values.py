@@ -5,7 +5,6 @@ is how a transpose folds into a multiply, a load or a store.
 """
 
 import functools
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -187,7 +186,7 @@ def transpose(matrix: Matrix, shape: Shape) -> Matrix:
 class Lanewise(Matrix):
     node: Node
     operands: Sequence[Matrix | Node]  # a node is a scalar, such as the condition of a select
-    _runs: dict[tuple[int, int], Vector] = field(default_factory=dict, init=False)
+    _runs: dict[tuple[int, int, bool], Vector] = field(default_factory=dict, init=False)
 
     @property
     def height(self) -> int:
@@ -198,14 +197,14 @@ class Lanewise(Matrix):
         return [each for each in self.operands if isinstance(each, Matrix)]
 
     def lanes(self, indices: Sequence[int], height: int) -> list[Lane]:
-        if len(indices) == 1:
-            return self.run(indices[0], 1)
+        if is_run(indices):
+            return self.run(indices[0], len(indices), by_columns=bool(height))
         return super().lanes(indices, height and (self.height or height))
 
-    def run(self, start: int, count: int) -> list[Lane]:
+    def run(self, start: int, count: int, *, by_columns: bool = True) -> list[Lane]:
         plan, width, indices = self.out.plan, padded(count), range(start, start + count)
-        if (key := (start, count)) not in self._runs:
-            operands = [self._operand(each, indices) for each in self.operands]
+        if (key := (start, count, by_columns)) not in self._runs:
+            operands = [self._operand(each, indices, by_columns) for each in self.operands]
 
             def make(*values: Value) -> Value:
                 return lanewise_like(self.node, list(values), width)
@@ -215,9 +214,9 @@ class Lanewise(Matrix):
             self._runs[key] = plan.once((self.node, *operands), planned)
         return lanes_of(self._runs[key], count)
 
-    def _operand(self, operand: Matrix | Node, indices: range) -> Vector:
+    def _operand(self, operand: Matrix | Node, indices: range, by_columns: bool) -> Vector:
         if isinstance(operand, Matrix):
-            return operand.pick(indices, operand.height)
+            return operand.pick(indices, operand.height * by_columns)
         return self.out.plan.existing(operand)
 
     def tile(self, row: Index, column: Index, shape: Shape) -> Matrix:
@@ -276,113 +275,3 @@ def widened(matrix: Matrix, op: str, element: Type) -> Matrix:
     if element.bits > 2 * matrix.element.bits and is_regular(element):
         matrix = Widened(matrix.out, integer(element.bits // 2), matrix.size, op, matrix, False)
     return Widened(matrix.out, element, matrix.size, op, matrix)
-
-
-@dataclass(eq=False)
-class Memory(Matrix):
-    """Columns of `rows` elements that start `stride` elements apart."""
-
-    pointer: Node
-    align: int
-    rows: int
-    stride: Index
-    home: Node | None = None  # the load that it stands for; None for a slot or a tile
-    _columns: list[Node] = field(default_factory=list, init=False)
-
-    def __post_init__(self) -> None:
-        # Made now, so that they come before every access.
-        if isinstance(self.stride, Node):
-            self._columns = [self.pointer]
-            self._columns += map(self._column, range(1, self.size // self.rows))
-
-    @property
-    def is_dense(self) -> bool:
-        return self.stride == self.rows or self.size == self.rows
-
-    @property
-    def height(self) -> int:
-        return 0 if self.is_dense else self.rows
-
-    def lanes(self, indices: Sequence[int], height: int) -> list[Lane]:
-        """Only a load that may happen here can be cut up to suit its user."""
-        machine, distinct = self.out.machine, list(dict.fromkeys(indices))
-        first, count = distinct[0], len(distinct)
-        is_broadcast = machine.vector_bits > 128 and self.out.can_reread(self.home)
-        is_scalar = len(indices) == 1 and (machine.is_x86 or self.element.is_integer or height == 1)
-        if is_scalar or (is_run(distinct) and is_broadcast):
-            found = self.run(first, count)
-            return [found[index - first] for index in indices]
-        return super().lanes(indices, self.height or height)
-
-    def run(self, start: int, count: int) -> list[Lane]:
-        width, limits = padded(count), self.contiguous_around(start)
-        may_widen = width <= len(limits) and self.pointer not in self.out.updated
-        if start + count <= limits.stop and may_widen:
-            first = min(start, limits.stop - width)  # spare lanes stay inside the matrix
-            return lanes_of(self._load(first, width), count, start - first)
-        return [
-            lane for at, n in self.pieces(start, count) for lane in lanes_of(self._load(at, n), n)
-        ]
-
-    def contiguous_around(self, index: int) -> range:
-        start = index - index % self.rows
-        return range(self.size) if self.is_dense else range(start, start + self.rows)
-
-    def pieces(self, start: int, count: int) -> list[tuple[int, int]]:
-        """A run cut into accesses: each contiguous, and a power of two long."""
-        found, end = [], start + count
-        while start < end:
-            room = min(end, self.contiguous_around(start).stop) - start
-            found.append((start, 1 << room.bit_length() - 1))
-            start += found[-1][1]
-        return found
-
-    def address(self, index: int) -> tuple[Value, int]:
-        """The pointer to an element, and the alignment that it is sure to have."""
-        column, row = divmod(index, self.rows)
-        step = self.out.layout.size(self.element)
-        if isinstance(self.stride, int):
-            offset = column * self.stride + row
-            return self._step(self.pointer, offset), math.gcd(self.align, offset * step)
-        align = math.gcd(self.align, step if column else row * step)
-        return self._step(self._columns[column], row), align
-
-    def tile(self, row: Index, column: Index, shape: Shape) -> "Memory":
-        out, stride = self.out, self.stride
-        pointer = out.insert(self._step(self._column(column), row))
-        align = math.gcd(self.align, out.layout.size(self.element))
-        return Memory(out, self.element, shape.size, pointer, align, shape.rows, stride)
-
-    def _column(self, column: Index) -> Node:
-        out, offset = self.out, self.stride
-        if isinstance(column, int) and isinstance(offset, int):
-            offset *= column
-        elif column == 0:
-            offset = 0
-        elif offset == 1:
-            offset = column
-        elif column != 1:
-            offset = out.insert(new("mul", out.index(offset), out.index(column), name="offset"))
-        return out.insert(self._step(self.pointer, offset))
-
-    def _step(self, pointer: Node, count: Index) -> Value:
-        if count == 0:
-            return pointer
-        index = self.out.index(count)
-        return new("getelementptr", pointer, index, element=self.element, name="address")
-
-    def _load(self, start: int, width: int) -> Vector:
-        def make() -> Value:
-            pointer, align = self.address(start)
-            name = self.pointer.name if self.pointer.op == "argument" else "loaded"
-            return new("load", pointer, type=type_of(self.element, width), align=align, name=name)
-
-        planned = Vector(
-            self.element,
-            width,
-            make,
-            cost=self.out.machine.access_cost,
-            is_load=True,
-            home=self.home,
-        )
-        return self.out.plan.once((self, start, width), planned)

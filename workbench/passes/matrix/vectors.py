@@ -113,7 +113,7 @@ class Planner:
         if found := self._known.get(key := (source, lane, width)):
             return found
         from_memory = source.is_load and source.width == 1
-        cost = self.machine.splat_cost(element, width, lane, from_memory=from_memory)
+        cost = self.machine.splat_cost(element, source.width, width, lane, from_memory=from_memory)
 
         def make(value: Value) -> Value:
             if source.width == 1:
