@@ -249,12 +249,52 @@ def test_examples_uploads_and_functions(open_screen, tmp_path):
     screen.sees("%uploaded")
 
 
+def test_the_controls_that_only_some_inputs_have(open_screen):
+    runs = "".join(
+        f"; RUN: llc -mtriple=amdgcn -mcpu={chip} < %s\n" for chip in ("gfx900", "gfx942")
+    )
+    screen = open_screen(repr(runs + MULADD))
+    screen.sees("Machine instructions on gfx900")
+    screen.root.get_by_label("RUN line").select_option(index=1)
+    screen.sees("Machine instructions on gfx942")
+    bundle = "".join(
+        f"; __CLANG_OFFLOAD_BUNDLE____START__ hip-{name}\n{MULADD.replace('%m', f'%{name}')}"
+        f"; __CLANG_OFFLOAD_BUNDLE____END__ hip-{name}\n"
+        for name in ("one", "two")
+    )
+    screen.edit(bundle)
+    screen.sees("hip-two", ".wb-error")
+    screen.choose("Module", "hip-two")
+    screen.sees("%two = fmul")
+    screen.choose("Example", "shared_transpose")
+    screen.press("Remove matrix-lower")
+    screen.sees("i32 4, i32 3)")
+    screen.choose("Matrices", "row-major")
+    screen.sees("row-major", "[data-scroll=reasons]")
+
+
+def test_pages_folds_and_the_passes_inside_o2(open_screen):
+    body = "".join(f"%v{i + 1} = fdiv float %v{i}, %v0\n" for i in range(600))
+    text = f"define float @f(float %v0) {{\n{body}%r = fmul float %v600, 1.0\nret float %r\n}}"
+    screen = open_screen(f"{text!r}, ['llvm:O2']")
+    screen.sees("unchanged lines")
+    screen.press("All lines")
+    screen.press("Later lines")
+    screen.sees("%v500 = ")
+    screen.press("All lines")
+    screen.row("llvm:O2").click()
+    screen.press("Step through its passes")
+    screen.sees("pass 1 of")
+
+
 def test_pin_grid_orders_and_export(open_screen):
     screen = open_screen(f"{MULADD!r}, ['dce', 'fma'], contract='fast'")
     screen.press("Pin as A")
     screen.choose("Target", "x86-64")
     screen.sees(re.compile(r"A\s+<input>\s+haswell.*B\s+<input>\s+x86-64", re.S))
     screen.sees("fused")
+    screen.press("Unpin")
+    screen.lacks("x86-64, denormals")
     screen.press("Targets")
     screen.settle()
     screen.root.locator("tr", has_text="gfx900").locator(

@@ -13,7 +13,7 @@ from workbench.ir.core import Module
 from workbench.pipeline.defaults import default_pipeline
 from workbench.pipeline.dump import DumpTrace
 from workbench.pipeline.load import USUAL_LAYOUT, read_file, source_of
-from workbench.pipeline.opening import open_any
+from workbench.pipeline.opening import choices, open_any
 from workbench.pipeline.registry import PassLike, is_built_in, listed_passes, resolve_pass
 from workbench.pipeline.trace import Trace, run
 from workbench.rewrite.passes import Pass, Setting
@@ -137,9 +137,14 @@ class Model:
 
     def edit(self, text: str) -> None:
         """A run of keystrokes is one change to undo."""
+        part, run_line = self.state.part, self.state.run_line
+        if part or run_line:  # a choice that the new text does not offer could never be taken back
+            parts, run_lines = choices(text, part)
+            part = part if part in parts else None
+            run_line = run_line if run_line and run_line <= len(run_lines) else None
         if self.typing and self._history:
             self.state = self._history.pop()
-        self.change(source=text, name="<editor>")
+        self.change(source=text, name="<editor>", part=part, run_line=run_line)
         self.typing = True
 
     def undo(self) -> None:

@@ -176,7 +176,8 @@ class Screen:
         controls = self.controls
         with job.drawing():
             controls.offer(controls.function, look.function, functions)
-            controls.offer(controls.part, state.part, [(each, each) for each in parts])
+            modules = [("choose…", None), *((each, each) for each in parts)]
+            controls.offer(controls.part, state.part, modules if parts else [])
             listed = [(line, number) for number, line in enumerate(run_lines, 1)]
             controls.offer(controls.run_line, state.run_line or 1, listed)
             controls.choose(controls.matrix_layout, state.matrix_layout)
