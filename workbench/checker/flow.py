@@ -76,6 +76,8 @@ class Operation(NamedTuple):
 class Flow:
     """Subclasses see each operation in `settle`, and may give it another result."""
 
+    splits_fmuladd = False  # even where the target fuses it
+
     def __init__(self, program: Program, trials: int) -> None:
         self.program, self.rows = program, trials * program.threads
         self.trial = np.arange(self.rows)[:, None] // program.threads
@@ -129,12 +131,6 @@ class Flow:
         self.values.append(data, shape)
         return Lanes(ids, data, marks)
 
-    def multiply_add(self, base: Operation, a: Lanes, b: Lanes, c: Lanes, *, fused: bool) -> Lanes:
-        if fused:
-            return self.operate(base._replace(kind="fma", arguments=(a, b, c)))
-        product = self.operate(base._replace(kind="mul", arguments=(a, b)))
-        return self.operate(base._replace(kind="add", arguments=(product, c)))
-
     def operand(self, event: Event, slot: int) -> Lanes:
         value, key = event.operands[slot], event.instruction.operands[slot]
         assert isinstance(value, Value)
@@ -184,7 +180,10 @@ class Flow:
         if form == "mad":
             base = base._replace(mode=Arithmetic(FLUSH, "rounded"))
         a, b, c = (self.operand(event, slot) for slot in range(3))
-        return self.multiply_add(base, a, b, c, fused=form == "fma")
+        if form == "fma" and not self.splits_fmuladd:
+            return self.operate(base._replace(kind="fma", arguments=(a, b, c)), result)
+        product = self.operate(base._replace(kind="mul", arguments=(a, b)))
+        return self.operate(base._replace(kind="add", arguments=(product, c)))
 
     def _matrix_product(self, event: Event, base: Operation, result: Array) -> Lanes:
         a, b = self.operand(event, 0), self.operand(event, 1)

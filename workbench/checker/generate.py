@@ -76,8 +76,11 @@ class Generator:
         work = max(self.survey.work, other_work, *(n.high // 8 for n in self.survey.needs.values()))
         trials = self._own_trials(min(MOST_TRIALS, _VALUES_IN_ALL // max(work, 1)))
         self._start(trials, tame=tame)
+        groups = self._overlapping()
+        if groups and trials == FEWEST_TRIALS:  # one run of such a function is slow enough
+            return [self._batch(groups)]
         batches = [self._batch([])]
-        if groups := self._overlapping():
+        if groups:
             self._start(self._own_trials(trials // 4), tame=tame)
             batches.append(self._batch(groups))
         return batches
@@ -210,7 +213,10 @@ class Generator:
         reach = max(need.high - need.low for need in needs) // step + 1
         shape = len(needs), self._trials
         limits = self._random.choice([1, 2, reach, 2 * reach], self._trials)
-        return list(first + step * self._random.integers(0, limits, shape))
+        steps = self._random.integers(0, limits, shape)
+        if self._trials == FEWEST_TRIALS:
+            steps[:, ::4] = reach * np.arange(len(needs))[:, None]
+        return list(first + step * steps)
 
 
 def _require_supported(parameter: Parameter) -> None:

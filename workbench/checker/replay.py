@@ -11,7 +11,7 @@ import numpy as np
 from workbench.checker import leeway
 from workbench.checker.accesses import access_of
 from workbench.checker.algebra import Algebra
-from workbench.checker.flow import COPIES, Flow, Lanes, Operation
+from workbench.checker.flow import COPIES, Flow, Operation
 from workbench.checker.forms import Forms
 from workbench.checker.inputs import Inputs
 from workbench.checker.outputs import DOUBTFUL, FREE, SIGN_FREE
@@ -28,6 +28,8 @@ _UNJUDGED = FREE | POISON | ANY_UNDEF
 
 
 class Replay(Flow):
+    splits_fmuladd = True  # whatever the target does with it, a pass may do either
+
     def __init__(
         self,
         program: Program,
@@ -76,10 +78,6 @@ class Replay(Flow):
         if isinstance(value, Value) and value.marks is not None:
             marks = value.marks[:, 0]
             self._steered_by |= marks if event.active is None else marks * event.active
-
-    def multiply_add(self, base: Operation, a: Lanes, b: Lanes, c: Lanes, *, fused: bool) -> Lanes:
-        """Whatever the target does with `llvm.fmuladd`, a pass may do either."""
-        return super().multiply_add(base, a, b, c, fused=False)
 
     def settle(self, operation: Operation, ids: Array, data: Array) -> tuple[Array, Array]:
         marks = np.zeros((1, 1), np.uint8)

@@ -1,0 +1,152 @@
+import numpy as np
+import pytest
+
+import workbench as wb
+
+
+def function(body, parameters="ptr %p, ptr %q", rest=""):
+    lines = "\n".join(body.split(";"))
+    return f"define void @f({parameters}) {{\n{lines}\nret void\n}}\n{rest}"
+
+
+LOAD, CLEAR = "%x = load float, ptr %p", "store float 0.0, ptr %q"
+KEEP = "%n = getelementptr float, ptr %q, i64 1; store float %x, ptr %n"
+
+
+def test_a_load_may_pass_a_store_only_if_they_cannot_overlap():
+    early, late = f"{LOAD}; {CLEAR}; {KEEP}", f"{CLEAR}; {LOAD}; {KEEP}"
+    apart = "ptr noalias %p, ptr %q"
+    assert wb.check(function(early, apart), function(late, apart)).kind == "identical"
+    assert wb.check(function(early), function(late, apart)).kind == "miscompile"
+    example = wb.check(function(early), function(late)).example
+    assert np.shares_memory(*example.arguments)
+    results = [wb.simulate(function(x), *example.arguments).buffers[1][1] for x in (early, late)]
+    assert results == [example.before, example.after] and results[0] != results[1]
+
+
+def test_type_based_aliasing_is_respected():
+    tags = """!0 = !{!"root"}
+        !1 = !{!"one", !0}
+        !2 = !{!"other", !0}
+        !3 = !{!1, !1, i64 0}
+        !4 = !{!2, !2, i64 0}"""
+    load, clear = f"{LOAD}, !tbaa !3", f"{CLEAR}, !tbaa !4"
+    early = function(f"{load}; {clear}; {KEEP}, !tbaa !4", rest=tags)
+    assert wb.check(early, function(f"{clear}; {load}; {KEEP}", rest=tags)).kind == "identical"
+
+
+@pytest.mark.parametrize("word", ["undef", "poison"])
+def test_storing_nothing_in_place_of_a_value(word):
+    right, wrong = function(CLEAR), function(f"store float {word}, ptr %q")
+    assert wb.check(right, wrong).example.differences == [("%q[0]", 0.0, word)]
+    assert wb.check(wrong, right).kind == "identical"
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("%x = load volatile float, ptr %p", LOAD),
+        ("store volatile float 0.0, ptr %q; " * 2, "store volatile float 0.0, ptr %q"),
+        (f"{LOAD}, align 4; {KEEP}", f"{LOAD}, align 16; {KEEP}"),
+        (f"{LOAD}; {KEEP}", f"{LOAD}; {KEEP}; %v = load <4 x float>, ptr %p, align 4"),
+    ],
+    ids=["volatile lost", "volatile merged", "alignment invented", "read too far"],
+)
+def test_promises_beyond_values(before, after):
+    verdict = wb.check(function(before), function(after))
+    assert verdict.kind == "miscompile" and verdict.example.fault
+    assert wb.check(function(before), function(before)).kind == "identical"
+
+
+def test_dereferenceable_memory_may_be_read():
+    parameters = "ptr dereferenceable(16) %p, ptr %q"
+    wide = f"{LOAD}; {KEEP}; %v = load <4 x float>, ptr %p, align 4"
+    verdict = wb.check(function(f"{LOAD}; {KEEP}", parameters), function(wide, parameters))
+    assert verdict.kind == "identical"
+
+
+def test_a_stride_is_at_least_the_height_and_varies():
+    def copy(stride):
+        return function(
+            f"%m = call <6 x float> @llvm.matrix.column.major.load(ptr %p, i64 {stride}, i1 false, "
+            "i32 3, i32 2); store <6 x float> %m, ptr %q, align 4",
+            "ptr %p, ptr %q, i64 %stride",
+        )
+
+    verdict = wb.check(copy("%stride"), copy(3))
+    assert (verdict.kind, verdict.example.inputs["stride"] != 3) == ("miscompile", True)
+
+
+def test_globals_are_compared():
+    def store(value):
+        return function(f"store float {value}, ptr @g", "float %a", "@g = global float 0.0")
+
+    assert wb.check(store("%a"), store("1.0")).example.place == "@g[0]"
+
+
+def test_integers_in_a_struct_are_not_taken_for_nans():
+    def update(number):
+        return function(
+            "%v = load <2 x float>, ptr %p, align 4; store <2 x float> %v, ptr %p, align 4; "
+            f"%i = getelementptr i8, ptr %p, i64 8; store i32 {number}, ptr %i"
+        )
+
+    assert wb.check(update(-1), update(-2)).example.differences[0][1:] == (-1, -2)
+
+
+def test_a_range_on_a_load_narrows_the_inputs():
+    before = function(
+        "%x = load i32, ptr %p, !range !0; %y = and i32 %x, 3; store i32 %y, ptr %q",
+        rest="!0 = !{i32 0, i32 4}",
+    )
+    after = function("%x = load i32, ptr %p; store i32 %x, ptr %q")
+    assert wb.check(before, after).kind == "identical"
+    assert wb.check(before.replace("i32 4}", "i32 5}"), after).kind == "miscompile"
+
+
+def test_a_product_keeps_its_flag_through_memory():
+    def through(flag):
+        return f"""define float @f(float %a, float %b, float %c) {{
+          %slot = alloca float
+          %m = fmul {flag} float %a, %b
+          store float %m, ptr %slot
+          %x = load float, ptr %slot
+          %r = fadd contract float %x, %c
+          ret float %r }}"""
+
+    fused = wb.run(through("contract"), ["llvm:sroa", "fma"]).module
+    assert wb.check(through("contract"), fused).kind == "permitted"
+    assert wb.check(through(""), fused).kind == "miscompile"
+
+
+def kernel(expression, flags, dtype="f16"):
+    shapes = {"A": (5, 18), "B": (18, 3), "C": (5, 3)}
+    return wb.kernel(expression, shapes=shapes, dtype=dtype, flags=flags)
+
+
+@pytest.mark.parametrize("target", ["gfx942", "gfx1100"])
+def test_one_thread_against_a_wavefront(target):
+    passes = ["as-kernel", "matrix-to-mfma", "select-mfma"]
+    trace = wb.run(kernel("C + (A * A) @ B", "reassoc contract"), passes, target=target)
+    assert [step.verdict.kind for step in trace.steps] == ["identical", "permitted", "identical"]
+    assert wb.check(kernel("C + (A * A) @ B", "contract"), trace).kind == "miscompile"
+    assert wb.check(kernel("C - (A * A) @ B", "fast"), trace).kind == "miscompile"
+
+
+def test_each_lane_has_its_own_arguments():
+    def multiply(first, second):
+        return f"""define <4 x float> @f(float %a, float %b, <4 x float> %c) {{
+          %r = call <4 x float> @llvm.amdgcn.mfma.f32.16x16x4f32(
+              float {first}, float {second}, <4 x float> %c, i32 0, i32 0, i32 0)
+          ret <4 x float> %r }}"""
+
+    assert wb.check(multiply("%a", "%b"), multiply("%b", "%a")).kind == "miscompile"
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"), [("reassoc", "permitted"), ("contract", "miscompile")]
+)
+def test_a_chain_of_products_reordered(flags, expected):
+    shapes = {"A": (4, 4), "B": (4, 4), "x": (4, 1)}
+    left, right = (wb.kernel(e, shapes=shapes, flags=flags) for e in ("A @ B @ x", "A @ (B @ x)"))
+    assert wb.check(left, right).kind == expected
