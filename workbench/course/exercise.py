@@ -1,6 +1,7 @@
 """`Exercise`: a task, its parts and its hints."""
 
 import functools
+import inspect
 import math
 import random
 from collections.abc import Callable, Iterable, Mapping
@@ -59,14 +60,14 @@ class Exercise(Displayable):
 
         return exercise_named(name)
 
-    def part(self, *, points: float = 1) -> Callable[[_F], _F]:
+    def part(self, points: float = 1) -> Callable[[_F], _F]:
         """Add `test(answer, rng)`, which fails by an `assert`, an exception or returning False."""
         return self._adder(points, lambda test: test)
 
     def fires(
         self,
-        *,
         points: float = 1,
+        *,
         goal: Goal | None = None,
         programs: int = 6,
         target: str | None = None,
@@ -78,13 +79,13 @@ class Exercise(Displayable):
         return self._trial("fires", points, programs, target, goal)
 
     def declines(
-        self, *, points: float = 1, programs: int = 6, target: str | None = None
+        self, points: float = 1, *, programs: int = 6, target: str | None = None
     ) -> Callable[[_F], _F]:
         """As `fires`, for programs that a pass must leave as they are."""
         return self._trial("declines", points, programs, target)
 
     def preserves(
-        self, *, points: float = 1, programs: int = 6, target: str | None = None
+        self, points: float = 1, *, programs: int = 6, target: str | None = None
     ) -> Callable[[_F], _F]:
         """As `fires`, for programs that a pass may change or not, if it keeps the numbers."""
         return self._trial("preserves", points, programs, target)
@@ -115,16 +116,18 @@ class Exercise(Displayable):
             name: Mark(part.description, part.points, failures[name])
             for name, part in self._parts.items()
         }
-        found = [each for each in failures.values() if each is not _IDLE]
-        return Result(self.title, marks, any(each is not _UNANSWERED for each in found))
+        return Result(self.title, marks, any(f is not _UNANSWERED for f in failures.values()))
 
     def _deny_idle_passes(self, failures: dict[str, Failure | None]) -> None:
         """A pass that does nothing declines everything, and that must earn it nothing."""
         duties = {n: p.test.duty for n, p in self._parts.items() if isinstance(p.test, Trial)}
         firing = [failures[name] for name, duty in duties.items() if duty == "fires"]
-        if firing and all(firing):
-            instead = _UNANSWERED if all(each is _UNANSWERED for each in firing) else _IDLE
-            failures.update({name: failures[name] or instead for name in duties})
+        codes = {each and each.code for each in firing}
+        if _UNANSWERED.code in codes and codes <= {_UNANSWERED.code, "missed"}:
+            # A stub's pattern need not fit every program.
+            failures.update(dict.fromkeys(duties, _UNANSWERED))
+        elif codes and None not in codes:
+            failures.update({name: failures[name] or _IDLE for name in duties})
 
     def _trial(
         self, duty: Duty, points: float, programs: int, target: str | None, goal: Goal | None = None
@@ -135,11 +138,19 @@ class Exercise(Displayable):
         return self._adder(points, trial)
 
     def _adder(self, points: float, as_test: Callable[[Any], _Test | Trial]) -> Callable[[_F], _F]:
+        if callable(points):
+            raise WorkbenchError("the decorator needs its brackets, as in @exercise.part()")
         if not isinstance(points, Real) or not 0 <= points < math.inf:
             raise WorkbenchError(f"points wants a number, 0 or more, not {points!r}")
 
         def add(function: _F) -> _F:
             name = function.__name__
+            try:
+                inspect.signature(function).bind(None, None)
+            except TypeError:
+                raise WorkbenchError(
+                    f"{name} needs two parameters: (answer, rng) to test, (rng, size) to generate"
+                ) from None
             if name in self._parts:
                 raise WorkbenchError(f"{self.title!r} has a part named {name} already")
             description = summary_of(function) or name.replace("_", " ")
@@ -166,7 +177,9 @@ def _failure(part: Part, answer: object, rng: random.Random) -> Failure | None:
     # Outside the `try`: a fault in making the programs is the teacher's, and no wrong answer.
     programs = test.programs(rng) if isinstance(test, Trial) else []
     try:
-        outcome = test.judge(answer, programs) if isinstance(test, Trial) else test(answer, rng)
+        if isinstance(test, Trial):
+            return test.judge(answer, programs)
+        outcome = test(answer, rng)
         return None if outcome is None or outcome else Failure("wrong", "")
     except Failed as failed:
         return failed.failure

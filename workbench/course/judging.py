@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 from workbench.course.reduction import reduced, size_of
-from workbench.course.result import Failed, Failure
+from workbench.course.result import Failure
 from workbench.errors import WorkbenchError
 from workbench.ir.core import Module
 from workbench.pipeline.load import load
@@ -45,13 +45,14 @@ class Trial:
             ) from error
         return sorted(made, key=size_of)
 
-    def judge(self, answer: Any, programs: Sequence[Module]) -> None:
+    def judge(self, answer: Any, programs: Sequence[Module]) -> Failure | None:
         passes = resolve_passes(answer)
         for each in filter(is_built_in, passes):
-            raise Failed(Failure("built-in", f"{each.name} is built in. Hand in your own pass."))
+            return Failure("built-in", f"{each.name} is built in. Hand in your own pass.")
         for program in programs:
             if failure := self._failure(passes, program):
-                raise Failed(self._smallest(passes, program, failure))
+                return self._smallest(passes, program, failure)
+        return None
 
     def _smallest(self, passes: Sequence[Pass], program: Module, failure: Failure) -> Failure:
         def fails_alike(smaller: Module) -> bool:

@@ -31,7 +31,7 @@ def name_the_stage() -> Exercise:
         hints=[
             "A pass sees only the IR that the one before it left. Is the buffer still there?",
             "Instruction selection always runs, after the last pass.",
-            "The back end can forward a stored value to a load by itself. Try the build: "
+            "A store is a use too, so a product that is still stored is not fused. Try it: "
             '`wb.run(stage.given["program"], [...], target="haswell", contract="fast")`, and '
             'ask the result for `.blame("vfmadd")`.',
         ],
@@ -63,7 +63,7 @@ def fuse_only_one() -> Exercise:
         "not.",
         hints=[
             "A flag goes after the opcode: `fmul contract float %a, %b`.",
-            "Both the multiply and the add lose a rounding, so both must agree to it.",
+            "Fusing changes both the multiply and the add, so both must allow it.",
         ],
     )
     signature = "float (float, float, float, float)"

@@ -142,8 +142,8 @@ def tiny_gradients() -> Exercise:
         "Tiny gradients",
         "On `gfx90a`, compute `A @ B` with a 32×16 `A` of gradients, about 1e-6 in size, and a "
         "16×32 `B` of weights, about 1. The result is `f32`. Choose the type in which the inputs "
-        'are stored (`"f32"`, `"f16"` or `"bf16"`), the flags and the passes. The error is measured '
-        "against the data before it was rounded to that type.",
+        'are stored (`"f32"`, `"f16"` or `"bf16"`), the flags and the passes. The error is '
+        "measured against the data before it was rounded to that type.",
         hints=[
             "The catalogue of gfx90a gives the cycles of each type for this shape.",
             "The smallest normal `f16` is about 6e-5. What does gfx90a do with smaller ones?",

@@ -31,7 +31,7 @@ define i32 @cluttered(i32 %a, i32 %b, ptr %p) {
 def what_goes() -> Exercise:
     program = load(_CLUTTERED)
     exercise = Exercise(
-        "What goes?",
+        "See what goes",
         "Without running them, name the values that `dce` alone removes from this function, and "
         "those that `cse` alone removes. Of two twins, the later one goes.",
         given={"program": program},
