@@ -6,13 +6,19 @@ LOCAL = r'%(?:[-\w.$]+|"[^"]*")'
 GLOBAL = r'@(?:[-\w.$]+|"[^"]*")'
 
 _TOKEN = re.compile(r'[%@!c]?"[^"]*"|[%@!#]?[-+\w.$]+|\S')
-_BARE_NAME = re.compile(r"[-a-zA-Z$._][-a-zA-Z$._0-9]*|[0-9]+")
+_BARE_NAME = re.compile(r"[-a-zA-Z$._][-a-zA-Z$._0-9]*|[0-9]+|\"[0-9]+\"")
 _DEPTH = {"(": 1, "[": 1, "{": 1, "<": 1, ")": -1, "]": -1, "}": -1, ">": -1}
 
 
 def quoted(name: str) -> str:
     """A name as it must stand after `%` or `@`."""
     return name if _BARE_NAME.fullmatch(name) else f'"{name}"'
+
+
+def unquoted(symbol: str) -> str:
+    """The name in `@"a b"`. A name of digits keeps its quotes: `@"7"` is not the unnamed `@7`."""
+    name = symbol[1:].strip('"')
+    return symbol[1:] if name.isdigit() else name
 
 
 class Tokens:

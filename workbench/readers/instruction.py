@@ -11,7 +11,7 @@ from typing import NamedTuple
 from workbench.ir.constants import Const, at_constant, take_constant
 from workbench.ir.core import Details
 from workbench.ir.opcodes import FLAGS, OPCODES, TERMINATORS, op_of_callee, parse_flags
-from workbench.ir.tokens import Tokens
+from workbench.ir.tokens import Tokens, unquoted
 from workbench.ir.types import (
     I1,
     LABEL,
@@ -144,7 +144,7 @@ class _Scan:
             while tokens.peek() != "(":
                 tokens.take()
         elif tokens.peek().startswith("@"):
-            self.callee = tokens.take()[1:].strip('"')
+            self.callee = unquoted(tokens.take())
         else:
             self._value(PTR)
 

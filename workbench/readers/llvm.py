@@ -18,7 +18,7 @@ from workbench.ir.core import (
     Parameter,
     Source,
 )
-from workbench.ir.tokens import LOCAL, Tokens
+from workbench.ir.tokens import LOCAL, Tokens, unquoted
 from workbench.ir.types import Type, at_type, parse_type, take_type
 from workbench.readers.instruction import Form, read_debug_record, read_form
 
@@ -153,7 +153,7 @@ class _FunctionReader:
             tokens.skip_word()
         prefix = line[start : tokens.start].strip()
         returns = take_type(tokens)
-        name = tokens.take()[1:].strip('"')
+        name = unquoted(tokens.take())
         tokens.take()
         parameters: list[Parameter] = []
         while tokens.peek() not in (")", "..."):

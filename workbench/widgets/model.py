@@ -49,6 +49,12 @@ class State:
     contract: str | None = None
     backend_fusion: bool = True
 
+    def __post_init__(self) -> None:
+        try:
+            hash(self)
+        except TypeError:
+            raise WorkbenchError("each setting and each pass is one name, not a list") from None
+
     def opened(self) -> Module | Trace:
         return _open(self.source, self.name, self.part, self.run_line, self.matrix_layout)
 

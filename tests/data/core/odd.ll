@@ -49,3 +49,12 @@ cleanup:
 "the end":
   ret void
 }
+
+define void @0() {
+  call void @"0"()
+  ret void
+}
+
+define void @"0"() {
+  ret void
+}
