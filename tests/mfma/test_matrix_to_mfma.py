@@ -29,7 +29,7 @@ def type_pairs(target):
 class Problem:
     """out = A @ B (+ C), where each matrix may be stored transposed and with a stride."""
 
-    def __init__(self, rng, narrow, wide, shape, *, unsigned=False):
+    def __init__(self, rng, narrow, wide, shape, *, unsigned=""):
         self.rng, self.narrow, self.wide, self.unsigned = rng, narrow, wide, unsigned
         self.lines, self.buffers, self.strides = [], {}, {}
         m, n, k = shape
@@ -70,7 +70,7 @@ class Problem:
         return f"{type} %{name}.t"
 
     def load(self, name, rows, columns, type):
-        low, high = (0, 256) if self.unsigned else (-128, 128) if type == "i8" else (-3, 4)
+        low, high = (0, 256) if name in self.unsigned else (-128, 128) if type == "i8" else (-3, 4)
         values = np.random.default_rng(self.rng.getrandbits(32)).integers(
             low, high, (rows, columns)
         )
@@ -85,7 +85,7 @@ class Problem:
         )
         value = f"{vector} %{name}.v"
         if type != self.wide:
-            widen = "zext" if self.unsigned else "sext" if type == "i8" else "fpext"
+            widen = "zext" if name in self.unsigned else "sext" if type == "i8" else "fpext"
             vector = f"<{rows * columns} x {self.wide}>"
             self.lines.append(f"%{name}.w = {widen} {value} to {vector}")
             value = f"{vector} %{name}.w"
@@ -119,7 +119,7 @@ def check_random_problems(target, seed, count, *, assembly):
     rng = random.Random(f"{target} {seed}")
     for narrow, wide in rng.choices(type_pairs(target), k=count):
         shape = [rng.choice([1, 4, 16, 32, rng.randint(2, 20), rng.randint(2, 70)]) for _ in "mnk"]
-        unsigned = target in RDNA and (narrow, wide) == ("i8", "i32") and rng.random() < 0.5
+        unsigned = rng.choice(["", "a", "b", "ab"]) if narrow == "i8" != wide else ""
         Problem(rng, narrow, wide, shape, unsigned=unsigned).check(target, assembly=assembly)
 
 
@@ -145,6 +145,39 @@ def test_every_instruction_can_be_forced(target):
             passes = ["as-kernel", f"matrix-to-mfma<instruction={each.mnemonic}>", "select-mfma"]
             trace = Problem(rng, *pairs[each.a], (37, 21, 9)).check(target, passes)
             assert f"\t{each.mnemonic} " in trace.asm
+
+
+@pytest.mark.parametrize("target", ["gfx908", "gfx942", "gfx950", "gfx1201"])
+@pytest.mark.parametrize("unsigned", ["a", "b", "ab"])
+def test_unsigned_bytes(target, unsigned):
+    rng = random.Random(target + unsigned)
+    Problem(rng, "i8", rng.choice(["i32", "i64"]), (17, 5, 70), unsigned=unsigned).check(target)
+
+
+@pytest.mark.parametrize(
+    ("expression", "shapes", "dtype", "target"),
+    [
+        ("C + A @ B + D @ E", "C20x9 A20x5 B5x9 D20x37 E37x9", "f32", "gfx942"),
+        ("A @ B - (D @ E).T", "A18x5 B5x3 D3x17 E17x18", "f16", "gfx1100"),
+        ("A @ B + (A @ B).T", "A17x3 B3x17", "f64", "gfx90a"),
+        ("(A @ B) * (D @ E) + C", "C4x33 A4x2 B2x33 D4x3 E3x33", "i8", "gfx1200:wave64"),
+        ("A @ B + (D @ E).T", "A19x4 B4x1 D1x6 E6x19", "f16", "gfx950"),
+        ("A @ B + A @ D + E @ B", "A5x6 B6x7 D6x7 E5x6", "bf16", "gfx908"),
+    ],
+)
+def test_several_products_in_one_store(expression, shapes, dtype, target):
+    shapes = {each[0]: tuple(map(int, each[1:].split("x"))) for each in shapes.split()}
+    module = wb.kernel(expression, shapes=shapes, dtype=dtype, flags="fast")
+    trace = wb.run(module, PASSES, target=target)
+    assert "llvm.matrix" not in str(trace.module) and re.search("v_mfma|v_wmma", trace.asm)
+    rng, names = np.random.default_rng(0), [p.name[1:] for p in module.function().parameters]
+    given = {name: rng.integers(-2, 3, shape) for name, shape in shapes.items()}
+    expected = eval(expression, dict(given))
+    given["out"] = np.zeros_like(expected)
+    type = {"f16": "f2", "bf16": ml_dtypes.bfloat16, "f32": "f4", "f64": "f8", "i8": "i1"}[dtype]
+    arguments = [given[name].astype(type).flatten("F") for name in names]
+    result = wb.simulate(trace.module, *arguments, threads=get_target(target).wave)
+    assert np.array_equal(result.buffers[names.index("out")], expected.astype(type).flatten("F"))
 
 
 def test_the_operations_run_before_they_are_selected():

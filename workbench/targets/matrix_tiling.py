@@ -46,6 +46,11 @@ class Tiling(NamedTuple):
         return f"{self.calls:,} × {self.instruction.cycles} = {self.cycles:,} cycles"
 
 
+def tilings(instruction: MatrixInstruction, product: tuple[int, int, int]) -> list[Tiling]:
+    """One for each grid that the instruction's blocks can form."""
+    shifts = range(instruction.blocks.bit_length())
+    return [Tiling(instruction, 1 << shift, product) for shift in shifts]
+
+
 def cheapest_tiling(instruction: MatrixInstruction, product: tuple[int, int, int]) -> Tiling:
-    grids = (1 << shift for shift in range(instruction.blocks.bit_length()))
-    return min((Tiling(instruction, rows, product) for rows in grids), key=lambda each: each.cost)
+    return min(tilings(instruction, product), key=lambda each: each.cost)

@@ -148,12 +148,22 @@ define amdgpu_kernel void @argument(<4 x float> %x, ptr %out) {
   ret void
 }
 
-define amdgpu_kernel void @symmetric(ptr noalias %a, ptr noalias %out) {
+define amdgpu_kernel void @one_of_two_has_no_licence(ptr noalias %a, ptr noalias %out) {
   %x = load <4 x float>, ptr %a
-  %d = call fast <4 x float> @llvm.matrix.multiply(<4 x float> %x, <4 x float> %x, i32 2, i32 2, i32 2)  ; MISSED: reshaped
-  %t = call <4 x float> @llvm.matrix.transpose(<4 x float> %d, i32 2, i32 2)
-  %s = fadd <4 x float> %d, %t
+  %d = call fast <4 x float> @llvm.matrix.multiply(<4 x float> %x, <4 x float> %x, i32 2, i32 2, i32 2)  ; MISSED: no-licence
+  %e = call <4 x float> @llvm.matrix.multiply(<4 x float> %x, <4 x float> %x, i32 2, i32 2, i32 2)  ; MISSED: no-licence
+  %s = fadd <4 x float> %d, %e
   store <4 x float> %s, ptr %out
+  ret void
+}
+
+define amdgpu_kernel void @products_of_two_shapes(ptr noalias %a, ptr noalias %out) {
+  %x = load <6 x float>, ptr %a
+  %y = load <4 x float>, ptr %a
+  %d = call fast <6 x float> @llvm.matrix.multiply(<6 x float> %x, <4 x float> %y, i32 3, i32 2, i32 2)  ; MISSED: reshaped
+  %e = call fast <6 x float> @llvm.matrix.multiply(<4 x float> %y, <6 x float> %x, i32 2, i32 2, i32 3)  ; MISSED: reshaped
+  %s = fadd <6 x float> %d, %e
+  store <6 x float> %s, ptr %out
   ret void
 }
 
@@ -182,14 +192,6 @@ define amdgpu_kernel void @nibbles(ptr noalias %a, ptr noalias %out) {
 
 define amdgpu_kernel void @words(ptr noalias %a, ptr noalias %out) {
   %x = load <4 x i32>, ptr %a
-  %d = call <4 x i32> @llvm.matrix.multiply(<4 x i32> %x, <4 x i32> %x, i32 2, i32 2, i32 2)  ; MISSED: no-such-types
-  store <4 x i32> %d, ptr %out
-  ret void
-}
-
-define amdgpu_kernel void @unsigned_bytes(ptr noalias %a, ptr noalias %out) {
-  %n = load <4 x i8>, ptr %a
-  %x = zext <4 x i8> %n to <4 x i32>
   %d = call <4 x i32> @llvm.matrix.multiply(<4 x i32> %x, <4 x i32> %x, i32 2, i32 2, i32 2)  ; MISSED: no-such-types
   store <4 x i32> %d, ptr %out
   ret void

@@ -74,6 +74,7 @@ class _Buffer:
         self.records = self._records()
 
     def description(self) -> str:
+        """The buffer's size and flags, and what an access past its end does."""
         size = f"{self.records:,} bytes" if isinstance(self.records, int) else "a run-time size"
         checked = self.op.boundsCheck or not buffers.is_rdna(self.target)
         rule = "past its end, loads give 0 and stores vanish" if checked else "bounds are unchecked"

@@ -5,7 +5,6 @@ from typing import NamedTuple
 from workbench.errors import unknown_name
 from workbench.ir.mlir_types import ValueType
 from workbench.ir.types import BFLOAT, DOUBLE, FLOAT, HALF, I8, I32, Type
-from workbench.passes.matrix.intrinsics import dimensions
 from workbench.passes.mfma.expression import StoredProduct, Term
 from workbench.rewrite.remarks import require
 from workbench.targets.chips import Target
@@ -14,7 +13,7 @@ from workbench.targets.matrix_instructions import (
     all_instructions,
     instructions_of,
 )
-from workbench.targets.matrix_tiling import Tiling, cheapest_tiling
+from workbench.targets.matrix_tiling import Tiling, tilings
 
 # The inputs that hold every value of a type.
 _HOLDERS = {HALF: "f16 f32 f64", BFLOAT: "bf16 f32 f64", FLOAT: "f32 f64", DOUBLE: "f64", I8: "i8"}
@@ -32,10 +31,32 @@ class Factor(NamedTuple):
         return self.term.node.type.scalar
 
 
-class Choice(NamedTuple):
-    tiling: Tiling
+class Product(NamedTuple):
+    term: Term
     a: Factor
     b: Factor
+
+    def passes(self, instruction: MatrixInstruction) -> int:
+        """MFMA reads bytes as signed, so each unsigned factor costs it a correcting product."""
+        return 1 if instruction.is_wmma else 1 + self.a.unsigned + self.b.unsigned
+
+
+class Plan(NamedTuple):
+    """The products of one store share a tile, so that their results lie in the same lanes."""
+
+    tilings: dict[Product, Tiling]
+
+    @property
+    def tiling(self) -> Tiling:
+        """One product that takes as many instructions as all of them."""
+        first = next(iter(self.tilings.values()))
+        chosen, (m, n, _) = first.instruction, first.product
+        steps = sum(each.steps[2] * p.passes(chosen) for p, each in self.tilings.items())
+        return first._replace(product=(m, n, steps * chosen.k))
+
+
+class Choice(NamedTuple):
+    plan: Plan
     rejected: list[str]
 
 
@@ -50,29 +71,42 @@ def _narrowest(term: Term) -> Factor:
 
 
 def choose(stored: StoredProduct, target: Target, forced: str) -> Choice:
-    a, b, (m, k, n) = _narrowest(stored.a), _narrowest(stored.b), dimensions(stored.product)
-    result = stored.product.type.scalar
-    objections = {each: _objection(each, a, b, result, k) for each in instructions_of(target)}
-    usable = [cheapest_tiling(each, (m, n, k)) for each, why in objections.items() if not why]
-    usable.sort(key=lambda each: each.cost)
+    products = [Product(term, *map(_narrowest, term.factors)) for term in stored.products]
+    objections = {each: _objection_to_any(each, products) for each in instructions_of(target)}
+    usable = [_plan(each, stored, products) for each, why in objections.items() if not why]
+    usable.sort(key=lambda each: each.tiling.cost)
     if not usable:
-        _decline_types(a, b, result, k, target)
-    allowed = [each for each in usable if not forced or _is_named(each.instruction, forced)]
+        _decline_types(products, target)
+    allowed = [each for each in usable if not forced or _is_named(each.tiling.instruction, forced)]
     if not allowed:
-        _decline_forced(forced, objections, usable, target)
-    rejected = [f"{each.instruction.mnemonic}: {each}" for each in usable if each != allowed[0]]
+        _decline_forced(forced, objections, [each.tiling for each in usable], target)
+    others = [each.tiling for each in usable if each is not allowed[0]]
+    rejected = [f"{each.instruction.mnemonic}: {each}" for each in others]
     by_reason: dict[str, dict[str, None]] = {}
     for instruction, why in objections.items():
         by_reason.setdefault(why, {})[instruction.mnemonic] = None
     rejected += [f"{', '.join(names)}: {why}" for why, names in by_reason.items() if why]
-    return Choice(allowed[0], a, b, rejected)
+    return Choice(allowed[0], rejected)
+
+
+def _plan(instruction: MatrixInstruction, stored: StoredProduct, products: list[Product]) -> Plan:
+    m, n = stored.output.shape
+    grids = zip(*(tilings(instruction, (m, n, p.term.depth)) for p in products), strict=True)
+    plans = (Plan(dict(zip(products, each, strict=True))) for each in grids)
+    return min(plans, key=lambda each: each.tiling.cost)
 
 
 def _is_named(instruction: MatrixInstruction, name: str) -> bool:
     return name in (instruction.mnemonic, instruction.shape, instruction.intrinsic)
 
 
-def _objection(instruction: MatrixInstruction, a: Factor, b: Factor, result: Type, k: int) -> str:
+def _objection_to_any(instruction: MatrixInstruction, products: list[Product]) -> str:
+    return next(filter(None, (_objection(instruction, each) for each in products)), "")
+
+
+def _objection(instruction: MatrixInstruction, product: Product) -> str:
+    term, a, b = product
+    result, k = term.node.type.scalar, term.depth
     if instruction.a == "xf32" and result == FLOAT:
         return "would cut the inputs to 10 fraction bits"
     if not all(instruction.a in _HOLDERS.get(each.type, "").split() for each in (a, b)):
@@ -80,8 +114,6 @@ def _objection(instruction: MatrixInstruction, a: Factor, b: Factor, result: Typ
     wanted = I32 if result.is_integer else DOUBLE if result == DOUBLE else FLOAT
     if ValueType(instruction.d).llvm != wanted or not (result.is_integer or result.format):
         return f"sums in {instruction.d} do not suit a result of {result}"
-    if (a.unsigned or b.unsigned) and not instruction.is_wmma:
-        return "MFMA reads every byte as signed"
     if result.is_integer and result.bits > 32 and k > _EXACT_DEPTH:
         return f"a sum of {k} products could overflow i32"
     return ""
@@ -91,16 +123,18 @@ def _inputs(a: Factor, b: Factor) -> str:
     return " and ".join(dict.fromkeys(f"{'unsigned ' * f.unsigned}{f.type}" for f in (a, b)))
 
 
-def _decline_types(a: Factor, b: Factor, result: Type, k: int, target: Target) -> None:
-    chips = dict.fromkeys(i.chip for i in all_instructions() if not _objection(i, a, b, result, k))
+def _decline_types(products: list[Product], target: Target) -> None:
+    chips = dict.fromkeys(i.chip for i in all_instructions() if not _objection_to_any(i, products))
     inputs = dict.fromkeys(i.a for i in instructions_of(target))
     here = [name for name in inputs if name in " ".join(_HOLDERS.values()).split()]
+    wanted = dict.fromkeys(
+        f"{_inputs(a, b)} into {term.node.type.scalar}" for term, a, b in products
+    )
     require(
         False,
         "no-such-types",
-        f"{target.chip} has no instruction that multiplies {_inputs(a, b)} into {result}; "
-        f"it takes {', '.join(here)}{' (signed)' * (a.unsigned or b.unsigned)}. "
-        f"Chips that have one: {', '.join(chips) or 'none'}",
+        f"{target.chip} has no instruction that multiplies {' and also '.join(wanted)}; "
+        f"it takes {', '.join(here)}. Chips that have one: {', '.join(chips) or 'none'}",
     )
 
 

@@ -1,6 +1,6 @@
 """A stored product as formulas for single elements, which any lane can then compute."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -38,11 +38,17 @@ class Access(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Term:
-    """A load, a lane-wise operation, a splat, a scalar or the product. Transposes are gone."""
+    """A load, a lane-wise operation, a splat, a scalar or a product. Transposes are gone."""
 
     node: Node
     operands: tuple["Term", ...] = ()
     access: Access | None = None
+    factors: tuple["Term", ...] = ()  # of a product: other lanes hold them, so they are no operands
+
+    @property
+    def depth(self) -> int:
+        """The K of a product."""
+        return dimensions(self.node)[1]
 
     def in_order(self, known: "frozenset[Term]" = frozenset()) -> Iterator["Term"]:
         """It and the terms under it, operands first; nothing of what is known."""
@@ -57,31 +63,38 @@ class Term:
 
 
 class StoredProduct(NamedTuple):
-    product: Node
-    a: Term
-    b: Term
     result: Term  # what is stored
     output: Access
 
+    @property
+    def products(self) -> list[Term]:
+        return [term for term in self.result.in_order() if term.factors]
+
+    def factor_loads(self) -> list[Access]:
+        return _loads(factor for product in self.products for factor in product.factors)
+
     def loads(self) -> list[Access]:
-        terms = (term for root in (self.a, self.b, self.result) for term in root.in_order())
-        return [term.access for term in terms if term.access]
+        return self.factor_loads() + _loads([self.result])
 
 
-def stored_products(product: Node) -> list[StoredProduct]:
-    """One for each store that the product reaches."""
-    a, b = (_term(node, shape, False, None) for node, shape in factors(product))
-    shape = result_shape(product)
-    return [
-        StoredProduct(
-            product,
-            a,
-            b,
-            _term(store.operands[0], shape, flipped, product),
-            _access(store, shape, flipped),
-        )
-        for store, flipped in _stores(product).items()
-    ]
+def _loads(roots: Iterable[Term]) -> list[Access]:
+    return [term.access for root in roots for term in root.in_order() if term.access]
+
+
+def stored_products(first: Node) -> list[StoredProduct]:
+    """One for each store that the product reaches, or another product in such a store does."""
+    found: dict[Node, StoredProduct] = {}
+    pending, seen = [first], {first}
+    while pending:
+        product = pending.pop()
+        shape = result_shape(product)
+        for store, flipped in _stores(product).items():
+            if store not in found:
+                result = _term(store.operands[0], shape, flipped, in_factor=False)
+                found[store] = StoredProduct(result, _access(store, shape, flipped))
+                pending += (fresh := [p.node for p in found[store].products if p.node not in seen])
+                seen.update(fresh)
+    return list(found.values())
 
 
 def _moves_lanes(transpose: Node) -> bool:
@@ -100,8 +113,9 @@ def _stores(product: Node) -> dict[Node, bool]:
                 require(
                     user.op == TRANSPOSE or is_lanewise(user),
                     "not-to-memory",
-                    f"{user} ({user.op}) needs the whole product in one thread, and a matrix core "
-                    "spreads it over the lanes. Store the product, and load it for this use",
+                    f"the product goes on to `{user.text[:80]}`, but only lane-wise operations "
+                    "and transposes may stand between it and its store. Store the product, and "
+                    "load it for this use",
                 )
                 flips[user] = flips[node] ^ (user.op == TRANSPOSE and _moves_lanes(user))
                 pending.append(user)
@@ -109,45 +123,51 @@ def _stores(product: Node) -> dict[Node, bool]:
     return stores
 
 
-def _term(root: Node, shape: Shape, flipped: bool, product: Node | None) -> Term:
+def _term(root: Node, shape: Shape, flipped: bool, *, in_factor: bool) -> Term:
     """`shape` is that of the matrix wanted, and `flipped` says that `root` holds its transpose."""
     terms: dict[tuple[Node, bool], Term] = {}
     pending = [(root, flipped)]
     while pending:
         key = pending[-1]
-        inputs = _inputs(*key, shape, product)
+        inputs = _inputs(*key, shape, in_factor)
         if missing := [each for each in inputs if each not in terms]:
             pending += missing
         elif pending.pop() not in terms:
             node, operands = key[0], tuple(terms[each] for each in inputs)
             is_matrix_load = node.op in ("load", LOAD) and node.type.is_vector
             access = _access(node, shape, key[1]) if is_matrix_load else None
-            terms[key] = operands[0] if node.op == TRANSPOSE else Term(node, operands, access)
+            both = _factors(*key, shape) if node.op == MULTIPLY else ()
+            terms[key] = operands[0] if node.op == TRANSPOSE else Term(node, operands, access, both)
     return terms[root, flipped]
 
 
-def _inputs(
-    node: Node, flipped: bool, shape: Shape, product: Node | None
-) -> list[tuple[Node, bool]]:
+def _factors(product: Node, flipped: bool, shape: Shape) -> tuple[Term, ...]:
+    """The transpose of A B is the product of the transposes, in the other order."""
+    if shape.is_vector:
+        flipped = result_shape(product) != shape
+    _require_shape(product, shape.flipped if flipped else shape)
+    return tuple(
+        _term(node, held.flipped if flipped else held, flipped, in_factor=True)
+        for node, held in factors(product)[:: -1 if flipped else 1]
+    )
+
+
+def _inputs(node: Node, flipped: bool, shape: Shape, in_factor: bool) -> list[tuple[Node, bool]]:
     if not node.type.is_vector or node.op in ("load", LOAD) or is_splat(node):
         return []
-    if node is product:
-        require(
-            not flipped,
-            "reshaped",
-            f"one result needs both {node} and its transpose, whose elements are in other lanes",
-        )
+    if node.op == MULTIPLY and not in_factor:
         return []
     if node.op == TRANSPOSE:
         if _moves_lanes(node):
             _require_shape(node, shape.flipped if flipped else shape)
         return [(node.operands[0], flipped ^ _moves_lanes(node))]
-    what = "another product" if node.op == MULTIPLY else f"a vector made by `{node.op}`"
+    made = f"a vector made by `{node.op}`, which each thread holds whole"
+    what = "another product, which is in registers" if node.op == MULTIPLY else made
     require(
         is_lanewise(node),
         "not-from-memory",
-        f"{node.name[:60]} is {what}, which each thread holds whole. A lane can fetch its own "
-        "elements only from memory, so store this matrix and load it again",
+        f"{node.name[:60]} is {what}. A lane can fetch its own elements only from memory, so "
+        "store this matrix and load it again",
     )
     return [(each, flipped) for each in node.operands]
 

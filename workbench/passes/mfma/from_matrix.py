@@ -1,9 +1,11 @@
 """`matrix-to-mfma`."""
 
+from collections.abc import Iterable
+
 from workbench.ir.cfg import successors
 from workbench.numerics.denormals import IEEE
 from workbench.passes.matrix.intrinsics import MULTIPLY
-from workbench.passes.mfma.choice import Choice, choose
+from workbench.passes.mfma.choice import Choice, Plan, choose
 from workbench.passes.mfma.expression import StoredProduct, stored_products
 from workbench.passes.mfma.launch import for_one_wavefront, group_sizes
 from workbench.passes.mfma.overlap import require_no_overlap
@@ -28,21 +30,28 @@ def matrix_to_mfma(fn: Editor, *, instruction: str = "") -> None:
     products = [node for node in fn if node.op == MULTIPLY]
     origins = varying(fn) if products else {}
     # Every product is judged before any is changed, because tiles hide what they access.
-    plans = {}
+    groups: dict[Node, list[tuple[StoredProduct, Choice, bool]]] = {}
+    taken: set[Node] = set()
     for product in products:
+        if product in taken:
+            continue
         try:
-            stores = _checked_stores(fn, product, origins)
-            choice = choose(stores[0], fn.target, instruction)
+            groups[product] = [
+                (stored, choose(stored, fn.target, instruction), _shares_memory(fn, stored))
+                for stored in _checked_stores(fn, product, origins)
+            ]
         except Declined as declined:
             fn.remark("declined", declined.code, declined.text, product, rule=_RULE)
         else:
-            plans[product] = [(each, _shares_memory(fn, each)) for each in stores], choice
-    for product, (planned, choice) in plans.items():
-        _remark_on_choice(fn, product, choice)
-        with fn.rewrite(_RULE, product, _description(choice)):
+            taken.update(each.node for stored, _, _ in groups[product] for each in stored.products)
+    for product, group in groups.items():
+        choices = {_description(choice.plan): choice for _, choice, _ in group}
+        for choice in choices.values():
+            _remark_on_choice(fn, product, choice)
+        with fn.rewrite(_RULE, product, _summary(choices)):
             _state_one_wavefront(fn, product)
-            for stored, fenced in planned:
-                write_tiles(fn, stored, choice, fenced=fenced)
+            for stored, choice, fenced in group:
+                write_tiles(fn, stored, choice.plan, fenced=fenced)
 
 
 def _checked_stores(fn: Editor, product: Node, origins: dict[Node, Node]) -> list[StoredProduct]:
@@ -64,14 +73,11 @@ def _checked_stores(fn: Editor, product: Node, origins: dict[Node, Node]) -> lis
         f"the kernel is for work-groups of {sizes.start} to {sizes.stop - 1} threads, "
         f"and one wavefront of {target} has {target.wave}",
     )
-    require(
-        product.type.is_integer or product.flags >= LICENCE,
-        "no-licence",
-        f"{product} lacks {' and '.join(sorted(LICENCE - product.flags))}: a matrix core adds in "
-        "its own order and rounds less often, which only `reassoc contract` allows",
-    )
+    _require_licence(product)
     stores = stored_products(product)
     for stored in stores:
+        for each in stored.products:
+            _require_licence(each.node)
         origin = origins.get(stored.output.node)
         require(
             not origin,
@@ -84,6 +90,16 @@ def _checked_stores(fn: Editor, product: Node, origins: dict[Node, Node]) -> lis
         )
         require_no_overlap(fn, stored)
     return stores
+
+
+def _require_licence(product: Node) -> None:
+    require(
+        product.type.is_integer or product.flags >= LICENCE,
+        "no-licence",
+        f"{product} lacks {' and '.join(sorted(LICENCE - product.flags))}: a matrix core adds in "
+        "its own order and rounds less often, which only `reassoc contract` allows. "
+        "wb.kernel takes flags='reassoc contract', and clang -ffast-math",
+    )
 
 
 def _shares_memory(fn: Editor, stored: StoredProduct) -> bool:
@@ -106,17 +122,27 @@ def _state_one_wavefront(fn: Editor, product: Node) -> None:
         fn.set_header(for_one_wavefront(fn.header, wave))
 
 
-def _description(choice: Choice) -> str:
-    tiling = choice.tiling
-    product, tile = ("x".join(map(str, each)) for each in (tiling.product, tiling.tile))
-    padding = f"; with the padding, {100 * tiling.useful:.3g}% of the work is useful" * (
-        tiling.useful < 1
-    )
-    return f"{product} in tiles of {tile} with {tiling.instruction.mnemonic}: {tiling}{padding}"
+def _summary(descriptions: Iterable[str]) -> str:
+    """The product's shape, its tiles, the instruction and the cycles that they take."""
+    return ". ".join(descriptions)
+
+
+def _description(plan: Plan) -> str:
+    total, parts = plan.tiling, plan.tilings.values()
+    shapes = " and ".join("x".join(map(str, each.product)) for each in parts)
+    tile, chosen = "x".join(map(str, total.tile)), total.instruction
+    text = f"{shapes} (M x N x K) in tiles of {tile} with {chosen.mnemonic}: {total}"
+    useful = sum(each.useful * each.calls for each in parts) / sum(each.calls for each in parts)
+    if useful < 1:
+        text += f"; with the padding, {100 * useful:.3g}% of the work is useful"
+    if any(product.passes(chosen) > 1 for product in plan.tilings):
+        text += ". MFMA reads bytes as signed, so an unsigned factor goes in less 128, "
+        text += "and one more instruction for each tile of it makes up the difference"
+    return text
 
 
 def _remark_on_choice(fn: Editor, product: Node, choice: Choice) -> None:
-    chosen = choice.tiling.instruction
+    chosen = choice.plan.tiling.instruction
     listed = "".join(f"\n  {each}" for each in choice.rejected)
     fn.remark("note", "rejected", f"instructions not taken:{listed}", product, rule=_RULE)
     if product.type.is_float:
@@ -131,7 +157,7 @@ def _remark_on_choice(fn: Editor, product: Node, choice: Choice) -> None:
 
 
 def _rounding(chosen: MatrixInstruction) -> str:
-    """By MMA-Sim (Xie et al., arXiv 2511.10909), which models three chips."""
+    """How the chip groups and rounds the sums, by MMA-Sim (Xie et al., arXiv 2511.10909)."""
     if not chosen.cores.summation:
         return f"how {chosen.chip} groups and rounds the sums is not known"
     if chosen.a in ("f32", "f64"):

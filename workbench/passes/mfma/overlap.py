@@ -20,16 +20,18 @@ class _Origin(NamedTuple):
 
 
 def require_no_overlap(fn: Editor, stored: StoredProduct) -> None:
-    output = stored.output
-    in_factors = [term.access for root in (stored.a, stored.b) for term in root.in_order()]
+    output, in_factors = stored.output, stored.factor_loads()
     for load in stored.loads():
         # A lane reads an element of C just before it writes that same element.
         in_place = load not in in_factors and _same_elements(fn, load, output)
+        advice = "If they never do, mark the arguments noalias, as as-kernel does"
+        if _origin(fn, load.pointer).base.ref == _origin(fn, output.pointer).base.ref:
+            advice = "Both are in one buffer; store the result in another"
         require(
             in_place or _disjoint(fn, load, output),
             "may-overlap",
-            f"the result at {output.pointer} may overlap {load.pointer}, which other lanes and "
-            "later tiles still read. If they are separate arguments, mark them noalias",
+            f"the result, at {output.pointer}, may overwrite the matrix loaded from "
+            f"{load.pointer}, which other lanes and later tiles still read. {advice}",
         )
         for writer in _writers_between(fn, load.node, output.node):
             pointer = writer.operands[1] if writer.op in ("store", STORE) else None

@@ -14,6 +14,11 @@ from workbench.targets.matrix_calls import MatrixCall, Unsupported, match_operat
 from workbench.targets.matrix_instructions import MX_FORMATS, OPERANDS, MatrixInstruction
 
 _UNIT_SCALE = 127
+_RULES = {
+    "amdgpu.mfma": "select_mfma",
+    "amdgpu.scaled_mfma": "select_scaled_mfma",
+    "amdgpu.wmma": "select_wmma",
+}
 
 
 @function_pass("select-mfma")
@@ -26,7 +31,7 @@ def select_mfma(fn: Editor) -> None:
     for node in fn:
         if node.op not in MATRIX_OPS:
             continue
-        op, rule = matrix_op(node.details.callee), node.op.replace("amdgpu.", "select_")
+        op, rule = matrix_op(node.details.callee), _RULES[node.op]
         try:
             call = match_operation(op, fn.target)
         except Unsupported as refusal:
@@ -38,6 +43,7 @@ def select_mfma(fn: Editor) -> None:
 
 
 def _description(call: MatrixCall) -> str:
+    """The instruction chosen, with its types, shape and cycles."""
     chosen = call.instruction
     mnemonic = chosen.mnemonic.replace("mfma", "mfma_scale" if call.scales else "mfma")
     text = f"{mnemonic} on {targets_of([chosen])}: {chosen.a} by {chosen.b} into {chosen.d}"

@@ -1,62 +1,125 @@
-"""The code for one stored product: loops over tiles, with loads, the operation and stores."""
+"""The code for one store: loops over tiles, with loads, the operation and stores."""
+
+from collections import Counter
+from collections.abc import Callable
 
 from workbench.ir.constants import constant, from_lanes, poison
 from workbench.ir.core import Details
 from workbench.ir.types import I32, VOID, Type, vector
 from workbench.passes.matrix.intrinsics import is_splat, lanewise_like
+from workbench.passes.mfma.arithmetic import Amount
 from workbench.passes.mfma.builder import Builder
-from workbench.passes.mfma.choice import Choice, Factor
+from workbench.passes.mfma.choice import Factor, Plan, Product
 from workbench.passes.mfma.expression import StoredProduct, Term
 from workbench.passes.mfma.fragment import Fragment, lane_vector
 from workbench.rewrite.build import New, Value, new
 from workbench.rewrite.editor import Editor
 from workbench.rewrite.nodes import Node
 from workbench.targets.matrix_advice import operation_for
+from workbench.targets.matrix_tiling import Tiling
 
 LICENCE = frozenset({"reassoc", "contract"})
+_SIGN_BIT = -128
 
 
-def write_tiles(fn: Editor, stored: StoredProduct, choice: Choice, *, fenced: bool) -> None:
+def write_tiles(fn: Editor, stored: StoredProduct, plan: Plan, *, fenced: bool) -> None:
     """Replaces the store. `fenced` orders the lanes' accesses against the function's others."""
-    code, tiling = Builder(fn, stored.output.node), choice.tiling
-    (m, n, k), (tile_m, tile_n, tile_k) = tiling.product, tiling.tile
-    op = operation_for(tiling.instruction)
-    op = op._replace(unsignedA=choice.a.unsigned, unsignedB=choice.b.unsigned)
-    summed, addend = _accumulation(stored)
+    code, tiling = Builder(fn, stored.output.node), plan.tiling
+    (m, n, _), (tile_m, tile_n, _) = tiling.product, tiling.tile
     lane = _lane(code, tiling.instruction.wave)
     _synchronise(code, fenced)
     with code.loop("j", n, tile_n) as across, code.loop("i", m, tile_m) as down:
-        d = Fragment(code, tiling, "D", lane, [down.start, across.start, 0])
-        # -0.0 is the zero that changes no sum.
-        first: Value = constant(op.c.llvm, 0 if "nsz" in stored.product.flags else -0.0)
-        if addend:
-            first = code.put(_converted(_evaluate(code, d, addend, {}), op.c.llvm, "c"))
-        with code.loop("k", k, tile_k, first) as deep:
-            corner = [down.start, across.start, deep.start]
-            a, b = (Fragment(code, tiling, operand, lane, corner) for operand in ("A", "B"))
-            left = a.padded(_factor(code, a, choice.a, op.a.llvm), 1, -0.0)
-            right = b.padded(_factor(code, b, choice.b, op.b.llvm), 0, 0.0)
-            assert deep.carried
-            product = new(f"@{op.callee}", left, right, deep.carried, type=op.c.llvm, name="d")
-            deep.carried = total = code.put(product)
-        total = code.put(_converted(total, lane_vector(d.length, summed.node.type.scalar), "d"))
-        d.store(stored.output, _evaluate(code, d, stored.result, {summed: total}))
+        corner = [down.start, across.start]
+        d = Fragment(code, tiling, "D", lane, [*corner, 0])
+        values: dict[Term, Value] = {}
+        for summed, product, addend in _accumulations(stored, plan):
+            start = _evaluate(code, d, addend, values) if addend else None
+            total = _sum(code, product, plan.tilings[product], lane, corner, start)
+            type = lane_vector(d.length, summed.node.type.scalar)
+            values[summed] = code.put(_converted(total, type, "d"))
+        d.store(stored.output, _evaluate(code, d, stored.result, values))
     _synchronise(code, fenced)
     fn.erase(stored.output.node)
 
 
-def _accumulation(stored: StoredProduct) -> tuple[Term, Term | None]:
-    """The term that the instructions compute, and the C that they start from if there is one."""
-    terms = list(stored.result.in_order())
-    product = next(term for term in terms if term.node is stored.product)
-    users = [term for term in terms for each in term.operands if each is product]
-    if len(users) == 1:
-        add = users[0].node
-        if (add.op == "fadd" and add.flags >= LICENCE) or (
-            add.op == "add" and add.type.scalar.bits <= 32
-        ):
-            return users[0], next(each for each in users[0].operands if each is not product)
-    return product, None
+def _accumulations(stored: StoredProduct, plan: Plan) -> list[tuple[Term, Product, Term | None]]:
+    """For each product, the term that its instructions compute and the C that they start from."""
+    terms, products = list(stored.result.in_order()), {each.term: each for each in plan.tilings}
+    uses = Counter(operand for term in terms for operand in term.operands)
+    found: dict[Term, tuple[Term, Product, Term | None]] = {}
+    for term in terms:
+        if term in products:
+            found[term] = term, products[term], None
+        elif _may_accumulate(term.node):
+            for product, addend in (term.operands[::-1], term.operands):
+                if product in products and uses[product] == 1:
+                    del found[product]
+                    found[term] = term, products[product], addend
+                    break
+    return list(found.values())
+
+
+def _may_accumulate(add: Node) -> bool:
+    if not add.type.is_vector:
+        return False
+    return (
+        add.flags >= LICENCE if add.op == "fadd" else add.op == "add" and add.type.scalar.bits <= 32
+    )
+
+
+def _sum(
+    code: Builder,
+    product: Product,
+    tiling: Tiling,
+    lane: Value,
+    corner: list[Amount],
+    start: Value | None,
+) -> Value:
+    """One tile of the product, added to `start`."""
+    op = operation_for(tiling.instruction)
+    if tiling.instruction.is_wmma:
+        op = op._replace(unsignedA=product.a.unsigned, unsignedB=product.b.unsigned)
+
+    def multiply(left: Value, right: Value, addend: Value) -> Value:
+        return code.put(new(f"@{op.callee}", left, right, addend, type=op.c.llvm, name="d"))
+
+    # -0.0 is the zero that changes no sum.
+    zero = constant(op.c.llvm, 0 if "nsz" in product.term.node.flags else -0.0)
+    first = code.put(_converted(start, op.c.llvm, "c")) if start else zero
+    with code.loop("k", tiling.product[2], tiling.tile[2], first) as deep:
+        a, b = (Fragment(code, tiling, each, lane, [*corner, deep.start]) for each in ("A", "B"))
+        left = a.padded(_factor(code, a, product.a, op.a.llvm), 1, -0.0)
+        right = b.padded(_factor(code, b, product.b, op.b.llvm), 0, 0.0)
+        assert deep.carried
+        total = deep.carried
+        if product.passes(tiling.instruction) > 1:
+            left, right, excess = _as_signed(code, product, left, right, zero, multiply)
+            # Where both are unsigned, each k also adds 128 * 128.
+            if product.a.unsigned and product.b.unsigned:
+                total = new("add", total, tiling.tile[2] * _SIGN_BIT**2, name="c")
+            total = new("sub", total, excess, name="c")
+        deep.carried = total = multiply(left, right, total)
+    return total
+
+
+def _as_signed(
+    code: Builder,
+    product: Product,
+    left: Value,
+    right: Value,
+    excess: Value,
+    multiply: Callable[[Value, Value, Value], Value],
+) -> tuple[Value, Value, Value]:
+    """Each unsigned factor less 128, and -128 times the other factor, to take from the product."""
+    shift = constant(left.type, _SIGN_BIT)
+    if product.a.unsigned:
+        left = code.put(new("xor", left, shift, name="a.signed"))
+    if product.b.unsigned:
+        right = code.put(new("xor", right, shift, name="b.signed"))
+        excess = multiply(left, shift, excess)
+    if product.a.unsigned:
+        excess = multiply(shift, right, excess)
+    return left, right, excess
 
 
 def _lane(code: Builder, wave: int) -> Value:
