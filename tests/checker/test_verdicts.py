@@ -190,6 +190,12 @@ def test_an_input_is_followed_to_where_the_versions_part():
     assert "5.9604645e-08" in str(followed)
 
 
+def test_unnamed_values_are_paired_by_their_uses():
+    before = PAIR.replace("%m", "%1").replace("%r", "%2")
+    parting = wb.check(before, FUSED.replace("%r", "%1")).trace().parting
+    assert [side.instruction.op for side in parting[:2]] == ["fadd", "llvm.fma"]
+
+
 def test_the_view_keeps_names_as_text():
     verdict = wb.check(*(each.replace("%a", '%"<b>"') for each in (PAIR, FUSED)))
     assert "<b>" in str(verdict) and "<b>" not in verdict._repr_html_()

@@ -210,7 +210,10 @@ class Flow:
         inst, op = event.instruction, event.instruction.op
         known = [self._ids.get(operand) for operand in inst.operands]
         if event.entering:
-            for parameter, ids in zip(event.entering.parameters, known, strict=False):
+            passed = known[
+                len(known) - len(event.operands) :
+            ]  # an indirect call has its callee first
+            for parameter, ids in zip(event.entering.parameters, passed, strict=False):
                 self._bind(parameter.id, ids, event.active)
         elif op in REARRANGES:
             return self._rearranged(event, known)

@@ -76,7 +76,7 @@ def _summed_up(verdicts: Sequence[Verdict], noun: str, why: Verdict) -> Verdict:
     return replace(
         worst,
         reason=f"{reason}: {worst.reason}",
-        function=why.function,
+        function=worst.function or why.function,
         notes=[*notes, *worst.notes],
     )
 
@@ -109,4 +109,4 @@ def _judge_slices(
         return Verdict("identical", "the same instructions on the same operands")
     if key not in known:
         known[key] = judge(*programs(before, old, after, new, target))
-    return known[key]
+    return replace(known[key], function=old.name)

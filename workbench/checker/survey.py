@@ -121,8 +121,9 @@ class _Watcher:
     def __call__(self, event: Event) -> None:
         inst = event.instruction
         self.work += work_of(inst)
-        for slot, attributes in enumerate(inst.details.operand_attributes):
-            if event.types[slot].kind == "ptr" and isinstance(value := event.operands[slot], Value):
+        passed = zip(inst.details.operand_attributes, event.types, event.operands, strict=False)
+        for slot, (attributes, type, value) in enumerate(passed):
+            if type.kind == "ptr" and isinstance(value, Value):
                 if event.entering and slot < len(event.entering.parameters):
                     attributes += " " + event.entering.parameters[slot].attributes
                 attributes += " noalias" * inst.op.startswith("llvm.memcpy")

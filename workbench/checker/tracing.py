@@ -14,7 +14,7 @@ from workbench.checker.inputs import Inputs
 from workbench.checker.outputs import same_bits
 from workbench.checker.programs import Program
 from workbench.display import Displayable
-from workbench.ir.core import Function, Instruction
+from workbench.ir.core import Function, Instruction, Operand
 from workbench.ir.printer import local_names, print_instruction
 from workbench.numerics.arrays import Array
 from workbench.sim.machine import Event
@@ -30,7 +30,8 @@ class Line(NamedTuple):
     instruction: Instruction
     value: Value  # one row: of the first thread that ran it
     bits: int
-    addresses: Array | None = None  # of a store
+    addresses: Array | None  # of a store
+    sources: list[int]  # the lines that computed its operands
 
     def lanes(self) -> list[Any]:
         return [shown(self.value, self.bits, 0, lane) for lane in range(self.value.data.shape[1])]
@@ -80,6 +81,7 @@ def follow(before: Program, after: Program, inputs: Inputs) -> Followed:
 
 def _lines(program: Program, inputs: Inputs) -> tuple[list[Line], str]:
     lines: list[Line] = []
+    latest: dict[Operand, int] = {}
 
     def observe(event: Event) -> None:
         inst, access = event.instruction, access_of(event)
@@ -95,19 +97,21 @@ def _lines(program: Program, inputs: Inputs) -> tuple[list[Line], str]:
             row = 0 if event.active is None else int(event.active.argmax())
             own = moved(lambda array: array[row % len(array), None], value)
             at = access.addresses[row % len(access.addresses)] if access and gives else None
-            lines.append(Line(event.function, inst, own, type.scalar.bits, at))
+            sources = [latest[each] for each in inst.operands if each in latest]
+            latest[inst.id] = len(lines)
+            lines.append(Line(event.function, inst, own, type.scalar.bits, at, sources))
 
     faults = program.run(inputs, observe).run.faults
     return lines, str(faults[0]) if faults else ""
 
 
-def _keys(lines: list[Line]) -> list[object]:
-    """LLVM renumbers unnamed values, so those are known by their ids, which it does not keep."""
+def _keys(lines: list[Line], *, renumbered: bool) -> list[object]:
+    """Lines are known by name, and stores by address. A number that LLVM gave anew is no name."""
     seen: Counter[object] = Counter()
     keys: list[object] = []
     for line in lines:
         inst = line.instruction
-        name: object = inst.id if inst.name[1:].isdigit() else inst.name or inst.op
+        name: object = object() if renumbered and inst.name[1:].isdigit() else inst.name or inst.op
         if line.addresses is not None:
             name = int(line.addresses[0])
         key = name, line.value.data.shape, line.value.data.dtype
@@ -117,8 +121,10 @@ def _keys(lines: list[Line]) -> list[object]:
 
 
 def _paired(old: list[Line], new: list[Line]) -> list[Pair]:
-    old_keys, new_keys = _keys(old), _keys(new)
+    renumbered = {id(x.instruction) for x in old}.isdisjoint(id(x.instruction) for x in new)
+    old_keys, new_keys = (_keys(lines, renumbered=renumbered) for lines in (old, new))
     _match_by_value(old, new, old_keys, new_keys)
+    _match_by_use(old, new, old_keys, new_keys)
     twins = dict(zip(old_keys, old, strict=True))
     stored = _stored(old)
     pairs: list[Pair] = []
@@ -146,6 +152,24 @@ def _match_by_value(
     for index, line in enumerate(new):
         if new_keys[index] not in paired and (waiting := spare.get(_content(line))):
             new_keys[index] = waiting.pop()
+
+
+def _match_by_use(
+    old: list[Line], new: list[Line], old_keys: list[object], new_keys: list[object]
+) -> None:
+    """Where two paired lines do the same, and each has one operand left over, those are a pair."""
+    position, taken = {key: index for index, key in enumerate(old_keys)}, set(new_keys)
+    for index in reversed(range(len(new))):
+        twin = old[position[new_keys[index]]] if new_keys[index] in position else None
+        if twin and twin.instruction.op == new[index].instruction.op:
+            was = {each for each in twin.sources if old_keys[each] not in taken}
+            now = {each for each in new[index].sources if new_keys[each] not in position}
+            if len(was) == len(now) == 1:
+                first, second = was.pop(), now.pop()
+                if old[first].value.data.dtype == new[second].value.data.dtype:
+                    if old[first].value.data.shape == new[second].value.data.shape:
+                        new_keys[second] = old_keys[first]
+                        taken.add(old_keys[first])
 
 
 def _content(line: Line) -> object:

@@ -53,15 +53,15 @@ def _evidence(verdict: Verdict, evidence: Evidence, example: Example) -> list[Bl
 
 def _errors(verdict: Verdict, evidence: Evidence) -> list[Block | None]:
     share = verdict.changed / verdict.trials
-    blocks: list[Block | None] = [Heading(f"Results changed on {share:.1%} of the inputs")]
-    errors = evidence.errors
-    if len(errors.before):
+    changed, errors = f"Results changed on {share:.1%} of the inputs", evidence.errors
+    blocks: list[Block | None] = [Paragraph(f"{changed}.")]
+    if (errors.before != errors.after).any():
         but = f", except in {', '.join(errors.rounded)}" if errors.rounded else ""
         text = (
             f"Error in ulps of {len(errors.before):,} finite results on ordinary inputs, against "
             f"the original computed to {DIGITS} digits{but}:"
         )
-        blocks += [Paragraph(text), Histogram(errors.before, errors.after)]
+        blocks = [Heading(changed), Paragraph(text), Histogram(errors.before, errors.after)]
     return blocks
 
 
