@@ -214,3 +214,11 @@ def test_queries_name_the_pass_inside_o2():
     assert wb.run(DIVISION, ["llvm:sroa"]).first_numeric_change() is None
     with pytest.raises(wb.WorkbenchError):
         trace.first_step_with("llvm.fma(")
+
+
+def test_a_dump_that_prints_only_before_passes():
+    options = "-passes=sroa,instcombine,gvn", "-print-before-all", "-disable-output"
+    trace = wb.load_dump(dump("opt-22", *options, input=DIVISION))
+    assert "printed-before" in [note.code for note in trace.notes]
+    assert trace.first_numeric_change().name == "passes before GVNPass"
+    assert "fmul" in str(trace.module)

@@ -78,3 +78,11 @@ def test_an_error_in_a_part_has_the_line_of_the_whole():
 def test_a_part_of_what_has_none_is_refused(source):
     with pytest.raises(wb.WorkbenchError):
         wb.load(source, part=2)
+
+
+def test_the_sides_of_a_rewrite_are_parts():
+    text = "%m = fmul float %a, 2.0\n  =>\n%m = fadd float %a, %a"
+    with pytest.raises(ChoiceNeeded):
+        wb.load(text)
+    assert "fmul" in str(wb.load(text, part="before"))
+    assert "fadd" in str(wb.load(text, part="after"))

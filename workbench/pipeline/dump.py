@@ -178,7 +178,7 @@ class DumpTrace(Trace):
                 "LLVM writes them to standard error: opt -O2 -print-after-all in.ll 2> dump.txt"
             )
         self.name, self.settings, self.target = text.name, Settings(), _target_of(dump)
-        self._text = replace(text, notes=text.notes + _notes_on(dump))
+        self._text = replace(text, notes=text.notes + _notes_on(dump) + _before_only(dump))
         self.notes = [Remark("note", code, note, "load") for code, note in self._text.notes]
         self._snapshots = _Snapshots(dump, self._parse)
         self.steps = [
@@ -251,6 +251,14 @@ def _notes_on(dump: Dump) -> tuple[tuple[str, str], ...]:
         return (("missing-attributes", note),)
     note = f"the dump prints functions alone, so a step's modules have no metadata. {advice}"
     return (("missing-metadata", note),)
+
+
+def _before_only(dump: Dump) -> tuple[tuple[str, str], ...]:
+    note = (
+        "the dump prints the IR only before passes, so a step holds all that happened since the "
+        "print before it. Dump with -print-after-all to see which pass made a change"
+    )
+    return (("printed-before", note),) * dump.prints_before_only
 
 
 def _target_of(dump: Dump) -> Target:

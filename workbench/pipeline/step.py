@@ -6,10 +6,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from workbench.display import Displayable
-from workbench.errors import BackendError
 from workbench.ir.core import Module
 from workbench.ir.opcodes import kind_of
-from workbench.llvm.backend import compile_module
 from workbench.llvm.passes import PIPELINES
 from workbench.pipeline.reports import Change
 from workbench.rewrite.assemble import replay
@@ -102,11 +100,3 @@ def ir_counts(module: Module) -> Counter[str]:
     for op, count in ops.items():
         counts[kind_of(op)] += count
     return counts
-
-
-def machine_counts(module: Module, target: Target) -> Counter[str] | None:
-    """Machine instructions by kind; None where the module cannot be compiled yet."""
-    try:
-        return compile_module(module, target).counts()
-    except BackendError:
-        return None

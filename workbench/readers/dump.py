@@ -126,6 +126,16 @@ class Dump:
         if re.match(r"\n*[ \t]", text):
             text = textwrap.dedent(text)
         found = list(banners(text))
+        kinds = {banner.when for banner in found}
+        # Then each print is the only sign of what the passes since the last one did.
+        self.prints_before_only = "Before" in kinds and "After" not in kinds
+        if self.prints_before_only:
+            found = [
+                each._replace(when="After", title=f"passes before {each.title}")
+                if each.when == "Before"
+                else each
+                for each in found
+            ]
         for banner, end in zip(found, [*(b.start for b in found[1:]), len(text)], strict=False):
             self._read(banner, text[banner.end : end].strip("\n"))
 

@@ -26,6 +26,7 @@ _SEPARATORS = {
     "//----- //": r"^// -----// IR Dump (.*?) //----- //",
     "; ModuleID": r"^; ModuleID = '(.*)'(?=\n(?:source_filename|target ))",
 }
+_ARROW = re.compile(r"^[ \t]*=+>[ \t]*$", re.M)
 _CHIP = re.compile(r'"target-cpu"="([^"]+)"')
 
 
@@ -102,7 +103,16 @@ def bundled_parts(text: str) -> list[Part]:
             if len(set(labels)) == len(labels):
                 return parts
             return [p._replace(label=f"{p.label} (part {n})") for n, p in enumerate(parts, 1)]
-    return []
+    return _sides_of_arrow(text)
+
+
+def _sides_of_arrow(text: str) -> list[Part]:
+    """A rewrite as reviews and Alive write it."""
+    arrow = _ARROW.search(text) if "=>" in text else None
+    if not arrow:
+        return []
+    sides = [Part("before =>", 0, arrow.start()), Part("after =>", arrow.end(), len(text))]
+    return sides if all(_HOLDS_CODE.search(text[start:end]) for _, start, end in sides) else []
 
 
 def binary_parts(data: bytes, file: str) -> list[Part]:

@@ -27,10 +27,13 @@ _C = re.compile(
     re.M,
 )
 _PYTHON = re.compile(r"^def \w+\(.*:$", re.M)
+_RUST = re.compile(r"^[ \t]*(?:#\[.*\] *)?(?:pub |unsafe |extern \"C\" )*fn \w+[<(]", re.M)
+_SELECTION_DAG = re.compile(r"^[ \t]*t\d+: \S+ = \w", re.M)
+_MACHINE_IR = re.compile(r"^[ \t]*(?:bb\.\d+\S*:|%\d+:\w+(?:\(\w+\))? = )", re.M)
 _ASSEMBLY = re.compile(
     r"^[ \t]*(?:\.(?:text|globl|section|file|p2align|version|visible)\b|[sv]_\w+\s"
     r"|(?:v?(?:mov|mul|add|fmadd)\w*|f(?:madd|mul|add|mla)\S*|ldr|push\w?)\s+(?:%[xyzre]|[a-z]+\d|[re]\w\w\b)"
-    r"|retq?\s*$)",
+    r"|\w+(?:\.\w+)+\s+%\w+,.*;|retq?;?\s*$)",
     re.M,
 )
 
@@ -96,7 +99,9 @@ def is_mlir(text: str) -> bool:
 def wrong_language(text: str) -> str | None:
     """What to do instead, if the text is plainly no IR."""
     sample = text[:20_000]
-    if sample.lstrip().startswith("# Machine code for function"):
+    if sample.lstrip().startswith("# Machine code for function") or (
+        "define " not in text and _MACHINE_IR.search(sample)
+    ):
         return (
             "this is machine IR, which comes after LLVM IR. Load the IR that it was made from, or "
             "the whole of llc's -print-after-all output"
@@ -106,6 +111,15 @@ def wrong_language(text: str) -> str | None:
     if _PYTHON.search(sample):
         return (
             "this looks like Python. Compile it with numba and load the function, or use wb.kernel"
+        )
+    if _SELECTION_DAG.search(sample):
+        return (
+            "this is a selection DAG, which comes after LLVM IR. Load the IR that it was made from"
+        )
+    if _RUST.search(sample):
+        return (
+            "this looks like Rust, not LLVM IR. Compile it with "
+            "`rustc -O --crate-type=lib --emit=llvm-ir file.rs` and load the .ll file"
         )
     if _C.search(sample):
         return (

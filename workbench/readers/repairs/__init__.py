@@ -26,7 +26,14 @@ def note_missing_groups(text: str) -> Notes:
 def repair(text: str) -> tuple[str, Notes]:
     """For text that LLVM has refused."""
     text, first = _apply(
-        text, (markup.doubled_lines, names.demangled_labels, names.demangled_names)
+        text,
+        (
+            markup.gutter,
+            markup.prose,
+            markup.doubled_lines,
+            names.demangled_labels,
+            names.demangled_names,
+        ),
     )
     text, rest = _apply(
         without_comments(text),

@@ -31,8 +31,8 @@ def bare_instructions(text: str) -> Repair | None:
     inside = [i for i, line in enumerate(lines) if _is_in_body(line)]
     first, end = inside[0], inside[-1] + 1
     body, cut_phis = _without_cut_phis(lines[first:end])
-    body = _with_names_for_free_numbers(["" if _LIFETIME.search(each) else each for each in body])
-    free = _free(body)
+    body = ["" if _LIFETIME.search(each) else each for each in body]
+    body, free = _with_names_for_free_numbers(body, _free(body))
     entry = _entry(body, free)
     exits = [name for name, type in free.items() if type == "label" and name != entry]
     parameters = {name: type for name, type in free.items() if type != "label"}
@@ -76,14 +76,17 @@ def _free(body: list[str]) -> dict[str, str]:
     return free
 
 
-def _with_names_for_free_numbers(body: list[str]) -> list[str]:
+def _with_names_for_free_numbers(
+    body: list[str], free: dict[str, str]
+) -> tuple[list[str], dict[str, str]]:
     """LLVM wants numbers in rising order, which parameters and added blocks would upset."""
     new = {
         name: f"%{'block' if type == 'label' else 'v'}{name[1:]}"
-        for name, type in _free(body).items()
+        for name, type in free.items()
         if name[1:].isdecimal()
     }
-    return substitute(LOCAL, lambda use: new.get(use[0], use[0]), "\n".join(body)).split("\n")
+    text = substitute(LOCAL, lambda use: new.get(use[0], use[0]), "\n".join(body))
+    return text.split("\n"), {new.get(name, name): type for name, type in free.items()}
 
 
 def _labels_in(line: str) -> set[str]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from workbench import limits
 from workbench.ir.tokens import LOCAL
 from workbench.readers.repairs.scan import (
+    ARITHMETIC,
     RESULT,
     Operand,
     Repair,
@@ -20,6 +21,7 @@ from workbench.readers.repairs.scan import (
 
 _DEFINITION = re.compile(rf"({LOCAL})\s*=\s*type\b")
 _SETTING = re.compile(r"\s*(?:source_filename|target\s)")
+_NO_AGGREGATE = ARITHMETIC - {"icmp"}  # which may compare typed pointers
 _MOST_FIELDS = 4_096
 
 
@@ -52,7 +54,9 @@ def named_types(text: str) -> Repair | None:
     suspects = {found[0] for found in find(LOCAL, text)} - known
     layouts: dict[str, _Layout] = {}
     for line in text.split("\n"):
-        if not suspects.isdisjoint(re.findall(LOCAL, line)):
+        if opcode_of(line) not in _NO_AGGREGATE and not suspects.isdisjoint(
+            re.findall(LOCAL, line)
+        ):
             spelt = line if _DEFINITION.search(line) else " ".join(scan(line).types)
             # A typed pointer loses its pointee in `scan`, and still needs it defined.
             names = re.findall(LOCAL, spelt) + re.findall(rf"({LOCAL})(?: addrspace\S+)?\*", line)

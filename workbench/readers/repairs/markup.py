@@ -3,10 +3,15 @@
 import itertools
 import re
 
-from workbench.readers.repairs.scan import Repair, blank, listed
+from workbench.ir.opcodes import OPCODES, TERMINATORS
+from workbench.readers.repairs.scan import LABEL, RESULT, Repair, blank, listed
 
 _QUOTE = re.compile(r"^(?: {0,3}>)+", re.M)
-_LINE_NUMBER = re.compile(r"^[ \t]*(\d+)(?:[ \t]*[|│]|:(?=[ \t]+[^;\s])|(?=\s|\Z))", re.M)
+_LINE_NUMBER = re.compile(r"^[ \t]*(?:\S+?\.\w+[-:])?(\d+)(?:[ \t]*[|│]|[-:]|(?=\s|\Z))", re.M)
+_LONE_NUMBER = re.compile(r"^[ \t]*(\d+)[ \t]*$", re.M)
+# A sentence's start or its end, a heading, or a shell's prompt. No line of IR has one.
+_PROSE = re.compile(r"[A-Z][a-z']*(?:,? .*[^{]|[,.]?)|[a-z]+,? [^%@!=\"]*[.?:]|(?:#+|\$) .*")
+_KEYWORDS = {*OPCODES, *TERMINATORS, "define", "declare", "attributes", "target", "tail"}
 _DIFF_HEADER = re.compile(r"^(?:@@ |diff |index |\+\+\+ |--- |\\ No newline|new file ).*", re.M)
 _CHANGED_LINE = re.compile(r"^[-+](?:[ \t%}]|define|declare|func)", re.M)
 _ELLIPSIS = re.compile(r"^[ \t]*[\[(<]?(?:\.\.\.+|…)[\])>]?[ \t]*$", re.M)
@@ -23,13 +28,47 @@ def quotation(text: str) -> Repair | None:
 
 
 def line_numbers(text: str) -> Repair | None:
-    if not _marks_every_line(_LINE_NUMBER.pattern, text):
-        return None
-    numbers = [float(number) for number in _LINE_NUMBER.findall(text)]
-    if any(after <= before for before, after in itertools.pairwise(numbers)):
+    if not _marks_every_line(_LINE_NUMBER.pattern, text) or not _rise(_LINE_NUMBER.findall(text)):
         return None
     note = "the number before each line was left out"
     return Repair(_LINE_NUMBER.sub(blank, text), "line-numbers", note)
+
+
+def gutter(text: str) -> Repair | None:
+    """An editor on a web page puts its line numbers on the clipboard, as lines of their own."""
+    numbers = _LONE_NUMBER.findall(text)
+    if len(numbers) < 2 or not _rise(numbers):
+        return None
+    note = "lines that hold only a line number were left out"
+    return Repair(_LONE_NUMBER.sub("", text), "line-numbers", note)
+
+
+def _rise(numbers: list[str]) -> bool:
+    return all(before < after for before, after in itertools.pairwise(map(float, numbers)))
+
+
+def prose(text: str) -> Repair | None:
+    """Sentences around the code, as in mail and reviews. Inside a function they are an error."""
+    lines, dropped, inside = text.split("\n"), [], False
+    has_function = any(line.lstrip().startswith("define ") for line in lines)
+    if not has_function and not any(map(RESULT.match, lines)):
+        return None
+    for index, line in enumerate(map(str.strip, lines)):
+        code = line.partition(";")[0].rstrip()
+        if inside or line.startswith("define "):
+            inside = not code.endswith("}")
+        elif _is_prose(code) or (has_function and LABEL.fullmatch(code) and code[0].isupper()):
+            lines[index] = ""
+            dropped.append(index + 1)
+    note = f"line {listed(dropped)} looked like prose, not IR, and was left out"
+    return Repair("\n".join(lines), "prose", note) if dropped else None
+
+
+def _is_prose(line: str) -> bool:
+    """An instruction that an editor began with a capital is an error, not a sentence."""
+    if not _PROSE.fullmatch(line):
+        return False
+    return line.split()[0].lower() not in _KEYWORDS or line.endswith((".", "?", ":"))
 
 
 def diff_marks(text: str) -> Repair | None:

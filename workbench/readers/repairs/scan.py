@@ -16,7 +16,7 @@ ADDED = " ; added"  # ends each line that a repair adds; the user's comments are
 
 _STRING = r'"[^"\n]*"'
 _COMMENT = re.compile(rf"{_STRING}|(;.*)")
-_SHARED_TYPE = {op for op, row in OPCODES.items() if row.form in ("binary", "compare")}
+ARITHMETIC = {op for op, row in OPCODES.items() if row.form in ("binary", "compare")}
 _MOST_LISTED = 6
 
 
@@ -99,7 +99,7 @@ def scan(line: str) -> Scanned:
                 tokens.skip_word()
                 found.types.append(tokens.text[start : tokens.end - 1])
             elif word in (",", "(", ")", "[", "to", "unwind"):
-                shared = tokens.take() == "," and opcode in _SHARED_TYPE and found.types
+                shared = tokens.take() == "," and opcode in ARITHMETIC and found.types
                 expected = found.types[0] if shared else ""
             else:
                 tokens.skip_word()
