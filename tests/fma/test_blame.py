@@ -175,3 +175,14 @@ def test_every_line_of_every_chip_can_be_blamed(chip):
         assert mnemonic in str(blame)
         if number in multiply_adds(trace) and "fdiv" not in str(blame):
             assert blame.origins[0].fused_by, blame
+
+
+def test_a_multiply_that_llvm_rebuilt_at_its_negation_is_still_named():
+    text = """define float @f(float %a, float %b, float %c) {
+      %m = fmul contract float %a, %b
+      %n = fneg contract float %m
+      %r = fsub contract float %n, %c
+      ret float %r
+    }"""
+    (origin,) = wb.run(text, ["llvm:instcombine", "fma"]).blame("vfnm").origins
+    assert [each.line for each in origin.history.inputs] == [2, 3, 4]

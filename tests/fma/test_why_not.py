@@ -196,3 +196,40 @@ def test_offers_hold_where_one_instruction_becomes_many_pairs():
     assert len(result) > 10
     assert all(is_fused(trace.but(**offer.changes)) for offer in result.offers)
     assert result.offers
+
+
+def test_a_product_that_a_call_returns_needs_inlining():
+    trace = wb.run("""define internal float @times(float %a, float %b) {
+      %m = fmul contract float %a, %b
+      ret float %m
+    }
+    define float @f(float %a, float %b, float %c) {
+      %m = call float @times(float %a, float %b)
+      %r = fadd contract float %m, %c
+      ret float %r
+    }""")
+    entry = only(trace)
+    assert (entry.function, entry.code) == ("f", "through-call")
+    assert is_fused(trace.but(**entry.offers[0].changes))
+
+
+@pytest.mark.parametrize(("target", "changed"), [("apple-m1", []), ("haswell", ["target"])])
+def test_an_integer_product_through_memory(target, changed):
+    c = "int f(int a, int b, int c) { int p = a * b; return p + c; }"
+    text = run_tool("clang-22", "-O0", "-S", "-emit-llvm", "-xc", "-", "-o", "-", input=c)
+    trace = wb.run(text, target=target)
+    entry = only(trace)
+    assert entry.code == "through-memory"
+    assert list(entry.offers[0].changes) == [*changed, "passes"]
+    assert "madd" in trace.but(**entry.offers[0].changes).asm
+
+
+def test_a_constrained_fmuladd_is_the_back_ends_choice():
+    trace = wb.run("""define float @f(float %a) strictfp {
+      %r = call float @llvm.experimental.constrained.fmuladd.f32(float %a, float %a, float %a,
+          metadata !"round.dynamic", metadata !"fpexcept.strict") strictfp
+      ret float %r
+    }""")
+    (origin,) = trace.blame("vfmadd").origins
+    assert (origin.allowed_by.name, origin.fused_by.name) == ("front end", "instruction selection")
+    assert only(trace.but(target="x86-64")).code == "backend-split"

@@ -13,9 +13,9 @@ from workbench.llvm.assembly import Assembly
 from workbench.llvm.backend import compile_module
 from workbench.llvm.machine_code import MachineInstruction, read_assembly
 from workbench.llvm.markers import marked
-from workbench.passes.fma.choice import FMULADD, MAD
+from workbench.passes.fma.choice import MAD
 from workbench.passes.fma.hazards import ENDED_BY_A_FENCE, hazards
-from workbench.passes.fma.survey import Pair, survey
+from workbench.passes.fma.survey import FMULADDS, Pair, survey
 from workbench.passes.fma.unfused import fence_products, split_missing_mads
 from workbench.rewrite.nodes import Node
 from workbench.rewrite.remarks import Remark
@@ -101,7 +101,7 @@ def remarks_on(module: Module, target: Target, backend_fusion: bool) -> tuple[Re
             Remark("note", r.code, r.text, NAME, r.rule, r.function, r.place, r.instruction)
             for r in split_missing_mads.run(module, target).remarks
         ]
-    if _has(module, "fmul", FMULADD, "mul"):
+    if _has(module, "fmul", *FMULADDS, "mul"):
         pairs = [p for p in survey(module, target) if _may_fuse(p, target, backend_fusion)]
         if pairs and size_of(module, target) > _COMPILED_UNASKED:
             text = (
@@ -123,7 +123,7 @@ def _may_fuse(pair: Pair, target: Target, backend_fusion: bool) -> bool:
     if pair.kind in ("integer", "address"):
         return target.integer_mad
     if pair.kind == "fused":
-        return backend_fusion and pair.add.op == FMULADD
+        return backend_fusion and pair.add.op in FMULADDS
     return backend_fusion and ("contract" in pair.add.flags or bool(target.mad))
 
 
@@ -135,7 +135,7 @@ def _fused(
         if not (mnemonics := multiply_adds(made.get(add.id, ()))):
             continue
         if pair.kind == "fused":
-            text = f"LLVM's back end made this llvm.fmuladd into {mnemonics}"
+            text = f"LLVM's back end made this {add.op} into {mnemonics}"
             yield _note("backend-fused", text, pair)
         elif pair.kind == "apart":
             text = (

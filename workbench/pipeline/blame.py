@@ -61,7 +61,7 @@ def blame(trace: "Trace", instruction: str | int) -> Blame:
         groups.setdefault((each.id, each.mnemonic), []).append(each)
     pairs = {pair.add.id: pair for pair in survey(trace.module, trace.target)}
     return Blame(
-        trace.target.name, tuple(_origin(trace, compiled, pairs, x) for x in groups.values())
+        str(trace.target), tuple(_origin(trace, compiled, pairs, x) for x in groups.values())
     )
 
 

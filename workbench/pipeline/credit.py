@@ -6,8 +6,8 @@ from workbench.ir.attributes import denormal_mode
 from workbench.ir.core import Instruction
 from workbench.numerics.denormals import FLUSH
 from workbench.passes import settings
-from workbench.passes.fma.choice import FMA, FMULADD, MAD
-from workbench.passes.fma.survey import MULTIPLY_ADDS, Pair
+from workbench.passes.fma.choice import MAD
+from workbench.passes.fma.survey import FMAS, FMULADDS, MULTIPLY_ADDS, Pair
 from workbench.pipeline.history import Event, History
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ def _of_intrinsic(
     trace: "Trace", history: History, call: Instruction, in_back_end: Stage
 ) -> tuple[Stage, Stage]:
     """Walks back from the call for as long as it was one instruction."""
-    fused_by = in_back_end if call.op == FMULADD else None
+    fused_by = in_back_end if call.op in FMULADDS else None
     for event in reversed(history.events):
         if event.after.id != call.id:
             continue
@@ -72,17 +72,17 @@ def _of_intrinsic(
             rounded = [x for x in rounded if x.op.startswith(("fadd", "fsub", "fmul", "llvm.mat"))]
             exact = call.op == MAD and len({each.type.scalar for each in rounded}) == 1
             allowed_by = _permission(trace, history, event, rounded, exact)
-            if call.op == FMULADD:
+            if call.op in FMULADDS:
                 text = f"it wrote llvm.fmuladd, on the strength of the {allowed_by}"
                 allowed_by = Stage(event.stage, text)
             return allowed_by, fused_by or stage
-        if earlier.op == FMULADD and call.op != FMULADD:
+        if earlier.op in FMULADDS and call.op not in FMULADDS:
             fused_by = stage
         call = earlier
-    if call.op == FMULADD:
-        text = "it wrote llvm.fmuladd, which leaves the choice to the compiler"
+    if call.op in FMULADDS:
+        text = f"it wrote {call.op}, which leaves the choice to the compiler"
         return Stage(FRONT_END, text), fused_by or in_back_end
-    asked = Stage(FRONT_END, f"it wrote {call.op}" + ", which is always fused" * (call.op == FMA))
+    asked = Stage(FRONT_END, f"it wrote {call.op}" + ", which is always fused" * (call.op in FMAS))
     return asked, asked
 
 

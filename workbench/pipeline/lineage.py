@@ -100,10 +100,17 @@ def _inferred(step: Step) -> Iterator[Link]:
     carried = _by_marker(step) or dict(_aligned(step.after, step.before))
     carried = _by_name(step) | carried
     carried |= _by_likeness(step, carried)
+    kept = set(carried.values())
     for order, inst in enumerate(after.values()):
         if inst != before.get(inst.id):
             source = before.get(carried.get(inst.id, -1))
-            yield Link(order, inst, (source,) if source else (), None)
+            # -(a*b) becomes a * -b at the place of the negation, and is the multiply's heir too.
+            inner = source.operands if source and source.op != inst.op else ()
+            gone = [
+                before[x] for x in inner if isinstance(x, int) and x in before and x not in kept
+            ]
+            absorbed = [each for each in gone if each.op == inst.op]
+            yield Link(order, inst, (source, *absorbed) if source else (), None)
 
 
 def _by_marker(step: Step) -> dict[int, int]:

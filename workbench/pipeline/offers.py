@@ -13,7 +13,8 @@ from workbench.passes.fma.survey import Pair
 from workbench.pipeline.defaults import default_pipeline
 from workbench.pipeline.registry import pass_names, resolve_pass, resolve_passes
 from workbench.rewrite.passes import Pass
-from workbench.targets.chips import CHIPS
+from workbench.targets.chips import CHIPS, Target
+from workbench.targets.resolve import own_target
 
 if TYPE_CHECKING:
     from workbench.pipeline.trace import Trace
@@ -21,14 +22,15 @@ if TYPE_CHECKING:
 LAST_RESORT = "llvm:O2"
 
 _AS_WRITTEN = "as written"
-_OF_THE_CHIP = {"no-fma", "not-native", "slow-fma", "no-fma-when-flushing"}
+_OF_THE_CHIP = {"no-fma", "not-native", "slow-fma", "no-fma-when-flushing", "unknown-chip"}
 _OF_THE_POLICY = {
-    *("shared-mul", "non-add-user", "same-operands", "two-constants", "other-block"),
+    *("shared-mul", "not-sooner", "non-add-user", "same-operands", "two-constants", "other-block"),
     *("negate-between", "abs-between", "swizzle-between", "widen-between"),
     *("no-subtract-rule", "no-chain-rule"),
 }
 _EARLIER = {
     "through-memory": ("llvm:sroa", "llvm:newgvn", LAST_RESORT),
+    "through-call": (LAST_RESORT,),
     "shared-mul": ("dce",),
     "non-add-user": ("dce",),
     "other-block": ("llvm:simplifycfg", "llvm:sink"),
@@ -94,14 +96,15 @@ def policy_of(trace: "Trace") -> PolicyName | None:
 def next_changes(change: Change, trace: "Trace", pair: Pair) -> Iterator[Change]:
     """`change` gave `trace`, in which `pair` is still apart: each further step worth trying."""
     code, policy = pair.code, policy_of(trace)
-    if pair.kind != "apart":
-        yield from _other_chip(change, trace, [n for n, row in CHIPS.items() if row.integer_mad])
-        return
-    if not code:
-        yield replace(change, last=True)
+    chip = own_target(trace.module, pair.function, trace.target)
     for name in _EARLIER.get(code, ()):
         if name not in change.earlier:
             yield replace(change, earlier=(*change.earlier, name))
+    if pair.kind != "apart":
+        yield from _other_chip(change, chip, [n for n, row in CHIPS.items() if row.integer_mad])
+        return
+    if not code:
+        yield replace(change, last=True)
     if code == "no-contract":
         if trace.settings.contract == "off":
             yield replace(change, contract=_AS_WRITTEN)
@@ -109,7 +112,7 @@ def next_changes(change: Change, trace: "Trace", pair: Pair) -> Iterator[Change]
     type = pair.add.type
     mode = denormal_mode(trace.module.by_name[pair.function], type)
     if code == "no-contract" or code in _OF_THE_CHIP or code == "widen-between":
-        useful = choice_for(trace.target, type, mode).has_mad or code == "widen-between"
+        useful = choice_for(chip, type, mode).has_mad or code == "widen-between"
         if mode != FLUSH and useful and not change.denormals:
             scope = "f32:" * (type.scalar.text == "float" and code == "widen-between")
             yield replace(change, denormals=f"{scope}flush")
@@ -121,16 +124,16 @@ def next_changes(change: Change, trace: "Trace", pair: Pair) -> Iterator[Change]
                 yield replace(change, policy=name)
     if code in _OF_THE_CHIP:
         choices = {name: choice_for(row, type, mode) for name, row in CHIPS.items()}
-        yield from _other_chip(change, trace, [n for n, c in choices.items() if c.fma or c.mad])
+        yield from _other_chip(change, chip, [n for n, c in choices.items() if c.fma or c.mad])
     elif code in _HABITS and policy in ("target", None):
         able = [name for name, row in CHIPS.items() if _HABITS[code] in row.habits]
-        yield from _other_chip(change, trace, able)
+        yield from _other_chip(change, chip, able)
 
 
-def _other_chip(change: Change, trace: "Trace", able: list[str]) -> Iterator[Change]:
+def _other_chip(change: Change, chip: Target, able: list[str]) -> Iterator[Change]:
     """One of the same family if there is one, and the next in the table before an older one."""
-    chip, order = trace.target, list(CHIPS)
-    others = [name for name in able if name != chip.chip]
+    order = list(CHIPS)
+    others = [name for name in able if name != chip.chip or chip.label]
     if others and not change.target:
 
         def distance(name: str) -> tuple[bool, bool, int]:

@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, NamedTuple
 from workbench.display import Displayable
 from workbench.errors import WorkbenchError
 from workbench.llvm.machine_code import MachineInstruction
-from workbench.passes.fma.choice import FMULADD
-from workbench.passes.fma.survey import Pair, survey
+from workbench.passes.fma.survey import FMULADDS, Pair, survey
 from workbench.pipeline import back_end
 from workbench.pipeline.history import history_of
 from workbench.pipeline.lineage import instructions_of, origin_of
 from workbench.pipeline.offers import LAST_RESORT, Change, Offer, next_changes, policy_of
 from workbench.readers.places import input_lines, source_place
+from workbench.targets.chips import Target
+from workbench.targets.resolve import own_target
 
 if TYPE_CHECKING:
     from workbench.pipeline.trace import Trace
@@ -103,6 +104,9 @@ class _Result:
         pairs = survey(self.trace.module, self.trace.target)
         return {pair.add.id: pair for pair in pairs if pair.code.startswith("trivial-")}
 
+    def chip(self, pair: Pair) -> Target:
+        return own_target(self.trace.module, pair.function, self.trace.target)
+
     def made(self, id: int) -> list[MachineInstruction]:
         return [] if isinstance(self.machine, str) else self.machine.get(id, [])
 
@@ -144,7 +148,7 @@ class _Search:
                 lifted = len(left) < len(apart) and all(x.code != like[0].code for x in left)
                 if (lifted or not apart) and result.fused(key, in_assembly=in_assembly) > fused:
                     worked.append(change)
-                elif left:
+                elif left := left or [x for x in result.by_key.get(key, ()) if x.kind == "integer"]:
                     following.append((change, result, left[0]))
             if worked:
                 return tuple(map(self._offer, worked[:_MOST_OFFERS])), False
@@ -166,7 +170,7 @@ def why_not(trace: "Trace") -> WhyNot:
     entries.sort(key=lambda entry: entry.line or 0)
     fused = sum(pair.kind == "fused" for pair in base.pairs)
     no_assembly = base.machine if base.pairs and isinstance(base.machine, str) else ""
-    return WhyNot(trace.target.name, tuple(entries), fused, no_assembly)
+    return WhyNot(str(trace.target), tuple(entries), fused, no_assembly)
 
 
 def _left_apart(base: _Result) -> Iterator[Entry]:
@@ -196,11 +200,15 @@ def _reason(base: _Result, pair: Pair) -> tuple[str, str]:
 
 
 def _integer_reason(base: _Result, pair: Pair) -> tuple[str, str]:
-    chip, mul = base.trace.target, pair.muls[0]
+    chip, mul = base.chip(pair), pair.muls[0]
     start = "integers need no flag and no pass: the back end decides"
     if back_end.multiply_adds(base.made(pair.add.id)):
         return "integer-mad", start
-    if not chip.integer_mad:
+    if pair.code:
+        return pair.code, pair.reason
+    if made := back_end.multiply_adds(base.made(mul.id)):
+        return "integer-apart", f"{start}. It made {mul} into {made}, and kept this add"
+    if chip.is_known and not chip.integer_mad:
         return "no-integer-mad", f"{start}, and {chip} has no multiply-add for {mul.type}"
     if len(mul.uses) > 1:
         return "integer-shared", f"{start}, and {mul} has {len(mul.uses)} uses"
@@ -215,10 +223,10 @@ def _already_one(base: _Result) -> Iterator[Entry]:
         if pair.kind != "fused":
             continue
         made, call = base.made(pair.add.id), pair.add
-        kinds, chip = {each.kind for each in made}, base.trace.target
+        kinds, chip = {each.kind for each in made}, base.chip(pair)
         has_fma = call.type.scalar.text in chip.fast_fma | chip.slow_fma
         if "multiply-add" not in kinds and kinds & {"add", "multiply", "control"}:
-            if call.op == FMULADD and "multiply" in kinds:
+            if call.op in FMULADDS and "multiply" in kinds:
                 code, text = "backend-split", "it leaves the choice to LLVM, which made two of it"
             elif has_fma or "control" not in kinds:
                 code, text = "backend-simplified", "LLVM's back end simplified it to other code"

@@ -19,6 +19,7 @@ class Target:
     triple: str
     cpu: str  # what the back end is asked for; not `chip` when the IR names one outside the table
     features: str = ""
+    label: str = ""  # what remarks call a chip that departs from the row
     products: tuple[str, ...] = ()
     vector_bits: int = 0  # of a vector register; 0 where vectors are split into lanes
     wave_sizes: tuple[int, ...] = ()
@@ -39,6 +40,8 @@ class Target:
     # shared: fuses a product that has other uses   chains: sinks a subtract into an fma chain
     # doubled: fuses m + m                          across-blocks: takes a product from elsewhere
     # add-flag-alone: ignores the multiply's flags  bfloat-cut: cuts to bfloat, does not round
+    # shared-if-sooner: fuses a shared product if that gives the sum sooner
+    # shared-below-O3: `shared` ends at -O3         negated-multiply: -(a*b) is a multiply apart
     # bfloat-flushed: converts to bfloat with an instruction that flushes
     habits: frozenset[str] = _NONE
 
@@ -48,8 +51,13 @@ class Target:
         usual = not self.wave_sizes or self.wave == self.wave_sizes[0]
         return self.chip if usual else f"{self.chip}:wave{self.wave}"
 
+    @property
+    def is_known(self) -> bool:
+        """False for an architecture that has no row, so that another's only fills the fields."""
+        return self.family != "other"
+
     def __str__(self) -> str:
-        return self.name
+        return self.label or self.name
 
     def with_wave(self, wave: int) -> "Target":
         if wave not in self.wave_sizes:
@@ -77,7 +85,8 @@ def _arm(chip: str, habits: str) -> Target:
 
 def _riscv(chip: str, cpu: str, features: str) -> Target:
     row = Target(chip, "riscv", "riscv64-unknown-linux-gnu", cpu, features)
-    return replace(row, native=_HFD, fast_fma=_HFD, unfenceable=_B, habits=_habits("shared"))
+    habits = _habits("shared-if-sooner")
+    return replace(row, native=_HFD, fast_fma=_HFD, unfenceable=_B, habits=habits)
 
 
 def _nvidia(chip: str, *products: str) -> Target:
@@ -124,8 +133,8 @@ _ROWS = (
     _x86("haswell", 256, _F | _D),
     _x86("skylake-avx512", 512, _F | _D),
     _x86("sapphirerapids", 512, _HFD, "bfloat-flushed"),
-    _arm("neoverse-v1", "add-flag-alone"),
-    _arm("apple-m1", "add-flag-alone shared chains"),
+    _arm("neoverse-v1", "add-flag-alone negated-multiply"),
+    _arm("apple-m1", "add-flag-alone shared shared-below-O3 chains"),
     _riscv("riscv64", "generic-rv64", "+f,+d,+zfh"),
     _nvidia("sm_80", "A100"),
     _nvidia("sm_90", "H100", "H200"),

@@ -1,10 +1,11 @@
 """Which chip a module is for: the user's choice, else what the IR names, else the default."""
 
+import functools
 from dataclasses import replace
 from typing import NamedTuple
 
 from workbench.ir.attributes import attribute
-from workbench.ir.core import Module
+from workbench.ir.core import Function, Module
 from workbench.targets.chips import CHIPS, DEFAULT, Target, find_chip, get_target
 
 _FAMILIES = {"x86": "x86", "amd64": "x86", "i386": "x86", "i486": "x86", "i586": "x86"}
@@ -20,10 +21,10 @@ _LAST_WITH_MAD = "gfx90a"
 _NEAREST = {
     "x86": {
         "sapphirerapids": "+avx512fp16 graniterapids emeraldrapids diamondrapids",
-        "skylake-avx512": "+avx512f x86-64-v4 znver4 znver5 cascadelake cooperlake icelake "
-        "tigerlake rocketlake cannonlake skx",
-        "haswell": "+fma x86-64-v3 znver bdver broadwell skylake core-avx2 alderlake raptorlake "
-        "meteorlake arrowlake lunarlake pantherlake sierraforest",
+        "skylake-avx512": "+avx512f +avx512vl +avx512dq +avx512bw knl x86-64-v4 znver4 znver5 "
+        "cascadelake cooperlake icelake tigerlake rocketlake cannonlake skx",
+        "haswell": "+fma +fma4 x86-64-v3 znver bdver broadwell skylake core-avx2 alderlake "
+        "raptorlake meteorlake arrowlake lunarlake pantherlake sierraforest",
         "x86-64": "",
     },
     "aarch64": {"apple-m1": "apple", "neoverse-v1": ""},
@@ -40,6 +41,11 @@ _NEAREST = {
         "verde": "",
     },
 }
+_ENDS_X86_FMA = {"-fma", "-avx", "-sse4.2", "-sse2", "+soft-float"}
+# The features that bring arithmetic in a type.
+_RISCV_FLOATS = {"float": "+f +zfinx +d +zdinx +v +zfh +zhinx", "double": "+d +zdinx +v"}
+_RISCV_FLOATS |= {"half": "+zfh +zhinx"}
+_ARM_HALF = {"+fullfp16", "+fp16fml", "+sve", "+sve2"}
 
 
 class Choice(NamedTuple):
@@ -54,31 +60,77 @@ def family_of(triple: str) -> str | None:
 def choose_target(module: Module, chosen: str | Target | None = None) -> Choice:
     if (chosen := module.target if chosen is None else chosen) is not None:
         return Choice(get_target(chosen))
-    named = [
-        (attribute(f, "target-cpu"), attribute(f, "target-features")) for f in module.definitions
-    ]
-    cpu, features = next(((c or "", f or "") for c, f in named if c or f), ("", ""))
+    return _named_target(module, *_first_named(module))
+
+
+@functools.lru_cache(maxsize=16)
+def own_target(module: Module, name: str, target: Target) -> Target:
+    """The row for one function. LLVM obeys its attributes, unless a target is chosen."""
+    named = _named_by(module.by_name[name])
+    if module.target or not any(named) or named == _first_named(module):
+        return target
+    own = _named_target(module, *named).target
+    return own if own.family == target.family else target
+
+
+def _named_by(function: Function) -> tuple[str, str]:
+    return attribute(function, "target-cpu") or "", attribute(function, "target-features") or ""
+
+
+def _first_named(module: Module) -> tuple[str, str]:
+    return next(filter(any, map(_named_by, module.definitions)), ("", ""))
+
+
+def _named_target(module: Module, cpu: str, features: str) -> Choice:
     row, family = find_chip(cpu), family_of(module.triple)
     if not module.triple:
         on_gpu = cpu.startswith("gfx") or _uses_amdgpu(module)
         family = row.family if row else "amdgpu" if on_gpu else DEFAULT.family
     if family is None:
         stand_in = replace(CHIPS["x86-64"], triple=module.triple, cpu=cpu, family="other")
-        return Choice(stand_in, _note(cpu or module.triple, stand_in))
+        stand_in = replace(stand_in, label=module.triple.partition("-")[0])
+        note = (
+            f"the IR is for {stand_in}, which is not in the table of targets: fma leaves the "
+            "choice to LLVM, the other passes used the row for x86-64, and the assembly is for "
+            "what the IR names"
+        )
+        return Choice(stand_in, note)
     if not cpu and (family != "x86" or not features):
         has_mad = family == "amdgpu" and "llvm.amdgcn.fmad.ftz.f32" in module.by_name
         row = CHIPS[_LAST_WITH_MAD if has_mad else _USUAL[family]]
         cpu = row.cpu
-    enabled = features.split(",")
+    enabled = list({each[1:]: each for each in features.split(",")}.values())  # the last one wins
     # Features can add to a baseline x86 chip, as -mfma does.
     if row is None or row.family != family or row.chip == "x86-64":
         row = _nearest(family, cpu, enabled)
     if "+wavefrontsize64" in enabled and 64 in row.wave_sizes:
         row = row.with_wave(64)
-    if find_chip(cpu) == CHIPS[row.chip] or cpu == row.cpu:
+    lacking = _lacking_fma(row, cpu, set(enabled)) & row.fast_fma
+    if lacking and family == "x86":
+        row, lacking = CHIPS["x86-64"], frozenset()
+    if not lacking and (find_chip(cpu) == CHIPS[row.chip] or cpu == row.cpu):
         return Choice(row)
     stand_in = replace(row, cpu=cpu, features=features, triple=module.triple or row.triple)
-    return Choice(stand_in, _note(f"{cpu} with added features" if find_chip(cpu) else cpu, row))
+    note = _note(f"{cpu} with other features" if find_chip(cpu) else cpu, row, lacking)
+    if lacking:
+        native, fast_fma = row.native - (lacking & {"half"}), row.fast_fma - lacking
+        stand_in = replace(stand_in, native=native, fast_fma=fast_fma, label=f"this {cpu} chip")
+    return Choice(stand_in, note)
+
+
+def _lacking_fma(row: Target, cpu: str, features: set[str]) -> frozenset[str]:
+    """The types whose fma the features take away, or fail to give to a generic chip."""
+    if row.family == "x86" and features & _ENDS_X86_FMA and "+fma4" not in features:
+        return row.fast_fma
+    if row.family == "riscv" and cpu.startswith("generic") and any(features):
+        return frozenset(
+            t for t, marks in _RISCV_FLOATS.items() if features.isdisjoint(marks.split())
+        )
+    # A front end that names +neon lists every feature.
+    is_listed = cpu == "generic" or ("+neon" in features and not find_chip(cpu))
+    if row.family == "aarch64" and is_listed and features.isdisjoint(_ARM_HALF):
+        return frozenset({"half"})
+    return frozenset()
 
 
 def _uses_amdgpu(module: Module) -> bool:
@@ -95,8 +147,9 @@ def _nearest(family: str, cpu: str, features: list[str]) -> Target:
     )
 
 
-def _note(named: str, row: Target) -> str:
+def _note(named: str, row: Target, lacking: frozenset[str]) -> str:
+    without = f" without an fma for {' or '.join(sorted(lacking))}" * bool(lacking)
     return (
         f"the IR names {named or 'its own features'}, which is not in the table of targets: the "
-        f"passes used the row for {row.chip}, and the assembly is for what the IR names"
+        f"passes used the row for {row.chip}{without}, and the assembly is for what the IR names"
     )

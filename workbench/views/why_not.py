@@ -9,6 +9,8 @@ from workbench.views.listing import shortened
 _MOST_OF_A_KIND = 8
 _BY_HAND = {
     "no-reassoc": "no setting grants reassoc: put it in the IR, or compile with -fassociative-math",
+    "through-call": "LLVM did not inline it. clang -O0 marks every function noinline: use -O1",
+    "constrained": "no setting lifts that: compile without -ffp-model=strict or -frounding-math",
     "no-nsz": "no setting grants nsz: put it in the IR, or compile with -fno-signed-zeros",
 }
 _NOTHING_TO_LIFT = {"other-product", "integer-mad", "simplified", "backend-simplified"}
@@ -45,7 +47,7 @@ def _headline(result: WhyNot) -> str:
         return f"{count:,} pair{'s' * (count != 1)} to explain on {result.target}; {in_ir}"
     if fused:
         return f"No multiply and add were left apart on {result.target}; {in_ir}"
-    return "No multiply feeds an add here, so there is nothing to fuse"
+    return "No multiply feeds an add within one function, so there is nothing to fuse"
 
 
 def _entry(entry: Entry) -> Document:

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 from workbench.ir.types import Type
 from workbench.numerics.denormals import FLUSH, DenormalMode
+from workbench.rewrite.editor import Editor
 from workbench.rewrite.nodes import Node
 from workbench.rewrite.remarks import require
 from workbench.targets.chips import Target
+from workbench.targets.resolve import own_target
 
 FMA, MAD, FMULADD = "llvm.fma", "llvm.amdgcn.fmad.ftz", "llvm.fmuladd"
 
@@ -47,6 +49,11 @@ class Choice:
         if self.fma:
             return
         chip, scalar = self.target, self.type.scalar.text
+        require(
+            chip.is_known,
+            "unknown-chip",
+            f"the table of targets does not say whether {chip} has an fma, so that is left to LLVM",
+        )
         require(
             self.type.format is None or scalar in chip.native,
             "not-native",
@@ -88,6 +95,14 @@ class Choice:
         if scalar not in self.target.slow_denormals or self.mode == FLUSH:
             return ""
         return f"; with denormals kept, {self.target} runs {scalar} at the rate of double"
+
+
+def chip_of(fn: Editor) -> Target:
+    return own_target(fn.module, fn.header.name, fn.target)
+
+
+def choice_in(fn: Editor, type: Type) -> Choice:
+    return choice_for(chip_of(fn), type, fn.denormals(type))
 
 
 @functools.lru_cache(maxsize=1024)

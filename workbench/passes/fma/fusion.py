@@ -8,7 +8,7 @@ from typing import NamedTuple
 from workbench.ir.cfg import reverse_postorder, successors
 from workbench.ir.types import Type
 from workbench.passes.fma import chains, intrinsics, pairs
-from workbench.passes.fma.choice import FMULADD, MAD, choice_for
+from workbench.passes.fma.choice import FMULADD, MAD, choice_in
 from workbench.passes.fma.hazards import warn_of_hazards
 from workbench.passes.fma.policies import PolicyName, policy_for
 from workbench.passes.fma.products import ADDS, Products, is_negation
@@ -56,7 +56,7 @@ class Sites(dict[Type, Site]):
         self._fn, self._policy, self._products = fn, policy, Products(fn)
 
     def __missing__(self, type: Type) -> Site:
-        choice = choice_for(self._fn.target, type, self._fn.denormals(type))
+        choice = choice_in(self._fn, type)
         self[type] = Site(choice, policy_for(self._policy, choice), self._products)
         return self[type]
 

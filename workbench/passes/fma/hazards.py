@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from workbench.numerics.denormals import FLUSH
 from workbench.passes.fma.chains import find_chain
-from workbench.passes.fma.choice import FMA, FMULADD, MAD, Choice, choice_for
+from workbench.passes.fma.choice import FMA, FMULADD, MAD, Choice, chip_of, choice_in
 from workbench.passes.fma.pairs import unit_offset
 from workbench.passes.fma.products import ADDS, is_negation, product_behind
 from workbench.rewrite.editor import Editor
@@ -19,7 +19,7 @@ ENDED_BY_A_FENCE = frozenset(
 
 
 def warn_of_hazards(fn: Editor) -> None:
-    chip, ops = fn.target, fn.original.ops
+    chip, ops = chip_of(fn), fn.original.ops
     narrow = "half" not in chip.native and bool(chip.mad)
     # Each check runs only where it could find something: most code has none of these.
     wanted: dict[Callable[[Editor, Node], None], tuple[object, tuple[str, ...]]] = {
@@ -47,7 +47,7 @@ hazards = function_pass("back end")(warn_of_hazards)
 
 
 def _choice(fn: Editor, node: Node) -> Choice:
-    return choice_for(fn.target, node.type, fn.denormals(node.type))
+    return choice_in(fn, node.type)
 
 
 def _llc_fuses(choice: Choice, *nodes: Node) -> bool:
@@ -56,7 +56,7 @@ def _llc_fuses(choice: Choice, *nodes: Node) -> bool:
 
 def _mixes(fn: Editor, node: Node) -> bool:
     """llc may fold a widening from half into a multiply-add at this node."""
-    choice, mix = _choice(fn, node), fn.target.mix
+    choice, mix = _choice(fn, node), chip_of(fn).mix
     able = choice.mad if mix == "mad" else bool(mix) and "contract" in node.flags
     return able and choice.mode == FLUSH and node.type.scalar.text == "float"
 
@@ -67,7 +67,7 @@ def _flag_on_add_alone(fn: Editor, add: Node) -> None:
     products = [x for x in add.operands if x.op == "fmul" and len(x.uses) == 1]
     products = [x for x in products if x.block is add.block]
     if products and not any("contract" in mul.flags for mul in products):
-        text = f"llc 22 fuses {products[0]} on {fn.target}, though only the add has contract"
+        text = f"llc 22 fuses {products[0]} on {chip_of(fn)}, though only the add has contract"
         fn.remark("warning", "llc-ignores-mul-flags", text, add)
 
 
@@ -81,10 +81,10 @@ def _widened_product(fn: Editor, add: Node) -> None:
             continue
         mul = product.mul
         if "contract" not in mul.flags & add.flags:
-            if fn.target.mix == "mad":
-                text = f"llc 22 drops the rounding of {mul} to half on {fn.target}, with no flag"
+            if chip_of(fn).mix == "mad":
+                text = f"llc 22 drops the rounding of {mul} to half on {chip_of(fn)}, with no flag"
                 fn.remark("warning", "llc-drops-rounding", text, add)
-        elif fn.target.mix == "fma" and (add.op, side) == ("fsub", 0) and "negate" in kinds:
+        elif chip_of(fn).mix == "fma" and (add.op, side) == ("fsub", 0) and "negate" in kinds:
             if "nsz" not in add.flags:
                 text = (
                     "left to itself, llc 22 computes -(x*y) - z as -fma(x, y, z), which gives -0 "
@@ -96,7 +96,9 @@ def _widened_product(fn: Editor, add: Node) -> None:
 def _half_in_float(fn: Editor, add: Node) -> None:
     if add.type.scalar.text == "half" and "contract" not in add.flags:
         if any(operand.op == "fmul" for operand in add.operands):
-            text = f"llc 22 does this in float on {fn.target}, and never rounds the product to half"
+            text = (
+                f"llc 22 does this in float on {chip_of(fn)}, and never rounds the product to half"
+            )
             fn.remark("warning", "llc-drops-rounding", text, add)
 
 
@@ -110,7 +112,7 @@ def _chain(fn: Editor, add: Node) -> None:
     if adds:
         moves = bool(chain.widenings) or "reassoc" in add.flags
     else:
-        moves = "chains" in fn.target.habits and {"reassoc", "contract"} <= add.flags
+        moves = "chains" in chip_of(fn).habits and {"reassoc", "contract"} <= add.flags
         moves &= "reassoc" in mul.flags and (chain.side == 0 or "nsz" in add.flags)
     if moves and not all("reassoc" in node.flags for node in (add, *chain.steps)):
         text = f"llc 22 moves this into the chain of {chain.steps[0]}: a new order, without reassoc"
@@ -126,7 +128,7 @@ def _chain(fn: Editor, add: Node) -> None:
 def _distributed(fn: Editor, add: Node) -> None:
     if "ninf" not in add.flags or not unit_offset(add):
         return
-    for mul in add.uses if len(add.uses) == 1 or "chains" in fn.target.habits else ():
+    for mul in add.uses if len(add.uses) == 1 or "chains" in chip_of(fn).habits else ():
         if mul.op == "fmul" and mul.block is add.block and _llc_fuses(_choice(fn, mul), mul):
             if "reassoc" not in mul.flags & add.flags:
                 text = f"llc 22 multiplies {add} out into x*y + y, without reassoc"
@@ -134,7 +136,7 @@ def _distributed(fn: Editor, add: Node) -> None:
 
 
 def _narrowed(fn: Editor, trunc: Node) -> None:
-    chip, (source,) = fn.target, trunc.operands
+    chip, (source,) = chip_of(fn), trunc.operands
     if source.type.scalar.text != "float":
         return
     keeps = fn.denormals(trunc.type) != FLUSH
@@ -162,12 +164,12 @@ def _narrowed(fn: Editor, trunc: Node) -> None:
 
 def _cut_bfloat(fn: Editor, node: Node) -> None:
     if node.type.scalar.text == "bfloat":
-        text = f"on {fn.target} llc 22 cuts this result to bfloat instead of rounding it"
+        text = f"on {chip_of(fn)} llc 22 cuts this result to bfloat instead of rounding it"
         fn.remark("warning", "llc-cuts-bfloat", text, node)
 
 
 def _explicit_fma(fn: Editor, call: Node) -> None:
-    chip, scalar = fn.target, call.type.scalar.text
+    chip, scalar = chip_of(fn), call.type.scalar.text
     # x86 does a half fma in double, which is wide enough.
     if scalar in ("half", "bfloat") and scalar not in chip.native:
         if (scalar, chip.family) != ("half", "x86"):
@@ -176,7 +178,7 @@ def _explicit_fma(fn: Editor, call: Node) -> None:
     elif scalar in chip.slow_fma:
         text = f"an fma was asked for, and on {chip} it is slower than a multiply and an add"
         fn.remark("note", "fma-is-slow", text, call)
-    elif scalar not in chip.fast_fma and chip.family != "other":
+    elif scalar not in chip.fast_fma and chip.is_known:
         text = f"an fma was asked for, and {chip} has none for {scalar}: it calls the maths library"
         fn.remark("note", "fma-is-a-call", text, call)
 
@@ -187,9 +189,9 @@ def _constant(fn: Editor, node: Node) -> None:
         return
     choice = _choice(fn, node)
     if node.op == FMULADD and not choice.fma:
-        text = f"opt folds this constant as fused, but {fn.target} would run it unfused"
+        text = f"opt folds this constant as fused, but {chip_of(fn)} would run it unfused"
         fn.remark("warning", "folded-differently", text, node)
     elif node.op == "fmul" and choice.fma and "contract" in node.flags:
         if any(user.op in ADDS and "contract" in user.flags for user in node.uses):
-            text = f"opt folds this constant product rounded, but {fn.target} would run it fused"
+            text = f"opt folds this constant product rounded, but {chip_of(fn)} would run it fused"
             fn.remark("warning", "folded-differently", text, node)

@@ -11,6 +11,8 @@ from workbench.rewrite.remarks import Declined, require
 
 def resolve_fmuladd(choice: Choice, call: Node) -> Fusion:
     """`llvm.fmuladd` leaves the choice to the chip: an fma, a mad, or two instructions."""
+    if not choice.target.is_known:
+        choice.require_fma()
     try:
         if not choice.mad:
             choice.require_fma()

@@ -11,6 +11,7 @@ from workbench.rewrite.remarks import require
 
 _FORMULAS = {("fadd", 0): "a*b + c", ("fadd", 1): "c + a*b"}
 _FORMULAS |= {("fsub", 0): "a*b - c", ("fsub", 1): "c - a*b"}
+_MOST_NEGATIONS = 8  # keeps the pass linear where a product is widely shared
 _MOVED = {
     "negate": "the negation moves to a factor",
     "abs": "the abs moves to both factors",
@@ -48,7 +49,9 @@ def fuse_pair(site: Site, add: Node, side: int, product: Product) -> Fusion:
     op = choice.instruction(mul, add, exact_mad=not widens)
     if mul.block is not add.block:
         _require_movable(policy, product, add)
-    if policy.shared != "always":
+    if policy.shared == "if-sooner" and site.products.was_shared(mul):
+        _require_sooner(site, mul, addend)
+    elif policy.shared != "always":
         _require_unshared(site, product)
     if policy.keeps_constants:
         require(
@@ -63,7 +66,7 @@ def fuse_pair(site: Site, add: Node, side: int, product: Product) -> Fusion:
     for kind in {link.kind: None for link in product.links} if product.links else ():
         because += f"; {_MOVED[kind]}"
     if len(mul.uses) > 1:
-        because += f"; {mul} stays while it has other uses"
+        because += f"; {mul} stays while it has other uses{policy.shared_postscript}"
     flags = add.flags & mul.flags
     fused = multiply_add(op, a, b, c, flags)
     rule = "fuse_sub" if subtracts else "fuse_add"
@@ -107,11 +110,7 @@ def require_passable(policy: Policy, product: Product, link: Link) -> None:
     from_half = kind == "widen" and link.source.type.scalar.text == "half"
     if kind in policy.through or (from_half and "widen-half" in policy.through):
         return
-    require(
-        kind != "memory",
-        "through-memory",
-        f"{mul} is stored, and {node} loads from that memory; only a value can be fused",
-    )
+    require(kind != "memory", "through-memory", stored_text(mul, node))
     require(kind != "fence", "fenced", f"{node} ({node.op}) asks for {mul} as it was rounded")
     require(kind != "clamp", "clamp-between", f"{mul} is clamped by {node} before it is added")
     require(kind != "merge", "merge-between", f"{node} ({node.op}) mixes {mul} with other values")
@@ -121,6 +120,10 @@ def require_passable(policy: Policy, product: Product, link: Link) -> None:
     require(kind != "abs", "abs-between", f"{node} takes the abs of {mul}, {stopped}")
     require(kind != "swizzle", "swizzle-between", f"{node} picks lanes of {mul}, {stopped}")
     require(kind != "widen", "widen-between", f"{node} widens {mul} to {node.type}, {stopped} here")
+
+
+def stored_text(mul: Node, load: Node) -> str:
+    return f"{mul} is stored, and {load} loads from that memory; only a value can be fused"
 
 
 def _require_real_work(add: Node, side: int, mul: Node, addend: Node) -> None:
@@ -163,9 +166,27 @@ def _require_unshared(site: Site, product: Product) -> None:
             require(False, "non-add-user", text)
         return
     for node in product.nodes:
-        if (uses := len(node.uses)) > 1:
-            text = f"{node} has {uses} uses, and {who} fuses only a product that has one"
+        uses = len(node.uses)
+        if node is mul and site.policy.copies_negated and 1 < uses <= _MOST_NEGATIONS:
+            uses -= sum(map(_is_multiply_apart, mul.uses))
+        if uses > 1:
+            text = f"{node} has {len(node.uses)} uses, and {who} fuses only a product that has one"
             require(False, "shared-mul", text)
+
+
+def _is_multiply_apart(user: Node) -> bool:
+    """Arm's fnmul computes -(a*b) from the factors, unless a user takes the sign in."""
+    return user.op == "fneg" and not any(each.op in (*ADDS, "fmul") for each in user.uses)
+
+
+def _require_sooner(site: Site, mul: Node, addend: Node) -> None:
+    ready = site.products.ready_at
+    require(
+        addend.block is not mul.block or ready(addend) < ready(mul),
+        "not-sooner",
+        f"{site.policy.who} fuses a shared product only if that gives the sum sooner, and "
+        f"{addend} is not ready before {mul}",
+    )
 
 
 def _has_own_constant(node: Node) -> bool:

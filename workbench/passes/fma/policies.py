@@ -15,7 +15,8 @@ class Policy:
     who: str  # the subject of a remark's sentence
     through: frozenset[str] = frozenset()  # what may stand between the multiply and the add
     subtracts: bool = True
-    shared: Literal["never", "among-adds", "always"] = "never"
+    shared: Literal["never", "among-adds", "if-sooner", "always"] = "never"
+    copies_negated: bool = False  # a negation of the product is no use of it
     first: Literal["left", "right", "fewest-uses"] = "left"  # of two products
     doubled: bool = False  # m + m
     other_block: Literal["never", "single-use", "always"] = "always"
@@ -23,6 +24,7 @@ class Policy:
     chains: frozenset[str] = frozenset()  # the opcodes that sink into a chain of fmas
     is_llvm: bool = False  # simplifies before it fuses, and distributes (x + 1) * y
     postscript: str = ""
+    shared_postscript: str = ""
 
 
 _AGGRESSIVE = Policy(
@@ -34,6 +36,7 @@ _AGGRESSIVE = Policy(
     chains=frozenset({"fadd", "fsub"}),
     is_llvm=True,
 )
+_NOT_AT_O3 = ". That is the choice of llc -O2; at -O3 it leaves a shared product alone on this chip"
 _FIXED = {
     "single-use": Policy("the single-use policy", frozenset({"swizzle"}), subtracts=False),
     "nir": Policy(
@@ -63,11 +66,14 @@ def policy_for(name: PolicyName, choice: Choice) -> Policy:
     mixes = bool(chip.mix) and type.scalar.text == "float" and choice.mode == FLUSH
     through = {"negate": True, "swizzle": splits_vectors, "widen-half": mixes}
     crosses = "across-blocks" in chip.habits and type.text in ("float", "double")
+    sooner = "shared-if-sooner" in chip.habits
     return replace(
         _AGGRESSIVE,
         who=f"LLVM on {chip}",
         through=frozenset(kind for kind, allowed in through.items() if allowed),
-        shared="always" if "shared" in chip.habits else "never",
+        shared="always" if "shared" in chip.habits else "if-sooner" if sooner else "never",
+        copies_negated="negated-multiply" in chip.habits and not type.is_vector,
+        shared_postscript=_NOT_AT_O3 * ("shared-below-O3" in chip.habits),
         doubled="doubled" in chip.habits,
         other_block="single-use" if crosses else "never",
         chains=_AGGRESSIVE.chains if "chains" in chip.habits else frozenset({"fadd"}),

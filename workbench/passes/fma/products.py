@@ -12,6 +12,8 @@ ADDS = ("fadd", "fsub")
 
 # A longer path is not followed, which keeps the pass linear.
 _MOST_LINKS = 16
+# LLVM's figures for a chip that it has no model of. A sign or a lane costs nothing.
+_CYCLES = {"load": 4, "fneg": 0, "extractelement": 0, "insertelement": 0, "shufflevector": 0}
 _CLAMPS = "minnum maxnum minimum maximum minimumnum maximumnum amdgcn.fmed3"
 _UNARY = {"fneg": "negate", "llvm.fabs": "abs", "fpext": "widen", "fptrunc": "narrow"}
 _UNARY |= {"llvm.arithmetic.fence": "fence", "freeze": "fence", "llvm.canonicalize": "fence"}
@@ -101,6 +103,8 @@ class Products:
     def __init__(self, fn: Editor) -> None:
         self._fn = fn
         self._non_adds: dict[Node, Node | None] = {}
+        self._shared: set[Node] = set()
+        self._ready: dict[Node, int] = {}
 
     def behind(self, value: Node) -> Product | None:
         """As `product_behind`, and through memory too."""
@@ -113,6 +117,30 @@ class Products:
         if mul not in self._non_adds:
             self._non_adds[mul] = _non_add_user(mul)
         return self._non_adds[mul]
+
+    def was_shared(self, mul: Node) -> bool:
+        """Also when its other users have been fused since the first was looked at."""
+        if len(mul.uses) > 1:
+            self._shared.add(mul)
+        return mul in self._shared
+
+    def ready_at(self, value: Node) -> int:
+        """The cycles from the start of its block until an instruction has its result."""
+        ready, pending = self._ready, [value]
+        while pending:
+            node = pending[-1]
+            inputs = [x for x in node.operands if x.block is node.block and node.op != "phi"]
+            if unknown := [each for each in inputs if each not in ready]:
+                pending += unknown
+            else:
+                cycles = 0 if node.op == "phi" else _CYCLES.get(node.op, 1)
+                ready[pending.pop()] = max(map(ready.__getitem__, inputs), default=0) + cycles
+        return ready[value]
+
+    def stored(self, load: Node) -> Node | None:
+        """The value that a load may read back."""
+        link = self._link(load) if load.op == "load" else None
+        return link.source if link else None
 
     def became_addend(self, product: Product, of: Node) -> None:
         self._non_adds[product.mul] = of

@@ -7,16 +7,19 @@ from typing import Literal, NamedTuple
 from workbench.ir.core import Module
 from workbench.passes.fma.choice import FMA, FMULADD, MAD
 from workbench.passes.fma.fusion import Miss, Sites, attempts, decide, reachable
+from workbench.passes.fma.pairs import stored_text
 from workbench.passes.fma.policies import PolicyName
-from workbench.passes.fma.products import ADDS
+from workbench.passes.fma.products import ADDS, Products
 from workbench.rewrite.editor import Editor, Session
 from workbench.rewrite.nodes import Node
 from workbench.targets.chips import Target
 
-MULTIPLY_ADDS = (FMA, MAD, FMULADD)
-
 _STRICT = "llvm.experimental.constrained."
-_MULTIPLIES = {"fmul", "mul", f"{_STRICT}fmul", *MULTIPLY_ADDS}
+
+FMAS, FMULADDS = (FMA, f"{_STRICT}fma"), (FMULADD, f"{_STRICT}fmuladd")
+MULTIPLY_ADDS = (*FMAS, MAD, *FMULADDS)
+
+_MULTIPLIES = {"fmul", "mul", "call", f"{_STRICT}fmul", *MULTIPLY_ADDS}
 
 
 class Pair(NamedTuple):
@@ -36,16 +39,21 @@ def survey(module: Module, target: Target, policy: PolicyName = "target") -> tup
 @functools.lru_cache(maxsize=8)
 def _survey(module: Module, target: Target, policy: PolicyName) -> tuple[Pair, ...]:
     session = Session(module, target, "survey", module.next_id)
-    return tuple(
-        pair
-        for function in module.definitions
-        if not _MULTIPLIES.isdisjoint(function.ops)
-        for pair in _pairs(Editor(function, session), policy)
-    )
+    editors = [Editor(f, session) for f in module.definitions if not _MULTIPLIES.isdisjoint(f.ops)]
+    multiplying = {fn.header.name for fn in editors if _returns_a_product(fn)}
+    return tuple(pair for fn in editors for pair in _pairs(fn, policy, multiplying))
 
 
-def _pairs(fn: Editor, policy: PolicyName) -> Iterator[Pair]:
-    sites, name = Sites(fn, policy), fn.header.name
+def _returns_a_product(fn: Editor) -> bool:
+    if not fn.header.returns.is_float:
+        return False
+    products = Products(fn)
+    ends = (block.last for block in fn.blocks)
+    return any(end and end.op == "ret" and products.behind(end.operands[0]) for end in ends)
+
+
+def _pairs(fn: Editor, policy: PolicyName, multiplying: set[str]) -> Iterator[Pair]:
+    sites, name, products = Sites(fn, policy), fn.header.name, Products(fn)
     indices = _address_arithmetic(fn) if "mul" in fn.original.ops else set()
     for node in reachable(fn):
         if node.op in MULTIPLY_ADDS:
@@ -61,9 +69,13 @@ def _pairs(fn: Editor, policy: PolicyName) -> Iterator[Pair]:
             elif decision:
                 ordered = tuple(dict.fromkeys([decision.matched[-1], *muls]))
                 yield Pair("apart", name, node, ordered)
+            elif multiplying and node.op in ADDS:
+                yield from _through_call(name, node, products, multiplying)
         elif node.op in ("add", "sub"):
             if muls := [each for each in node.operands if each.op == "mul"]:
                 yield Pair("address" if node in indices else "integer", name, node, tuple(muls))
+            elif node not in indices:
+                yield from _integers_through_memory(name, node, products)
         elif node.op == "llvm.vector.reduce.fadd" and (mul := node.operands[1]).op == "fmul":
             reason = f"an intrinsic sums the lanes of {mul}, and no rule looks inside it"
             yield Pair("apart", name, node, (mul,), "reduction", reason)
@@ -71,6 +83,25 @@ def _pairs(fn: Editor, policy: PolicyName) -> Iterator[Pair]:
             if muls := [each for each in node.operands if each.op == f"{_STRICT}fmul"]:
                 reason = "these are constrained intrinsics, which keep each rounding and exception"
                 yield Pair("apart", name, node, tuple(muls), "constrained", reason)
+
+
+def _through_call(name: str, add: Node, products: Products, multiplying: set[str]) -> list[Pair]:
+    for operand in add.operands:
+        call = products.stored(operand) or operand
+        if call.op == "call" and call.details.callee in multiplying:
+            reason = (
+                f"the multiply is inside @{call.details.callee}, and {call} is its result; a pair "
+                "fuses only within one function, so the call must be inlined first"
+            )
+            return [Pair("apart", name, add, (call,), "through-call", reason)]
+    return []
+
+
+def _integers_through_memory(name: str, add: Node, products: Products) -> list[Pair]:
+    for load in add.operands:
+        if (mul := products.stored(load)) and mul.op == "mul":
+            return [Pair("integer", name, add, (mul,), "through-memory", stored_text(mul, load))]
+    return []
 
 
 def _address_arithmetic(fn: Editor) -> set[Node]:

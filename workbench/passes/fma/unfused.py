@@ -2,7 +2,7 @@
 
 from workbench.ir.types import FLOAT
 from workbench.passes.fma import intrinsics
-from workbench.passes.fma.choice import FMULADD, MAD, choice_for
+from workbench.passes.fma.choice import FMULADD, MAD, choice_in
 from workbench.passes.fma.products import ADDS
 from workbench.rewrite.build import copy_of, new
 from workbench.rewrite.editor import Editor
@@ -18,11 +18,11 @@ _FUSING_FLAGS = frozenset({"contract", "ninf"})
 def split_missing_mads(fn: Editor) -> None:
     for node in fn:
         if node.op == MAD:
-            choice = choice_for(fn.target, node.type, fn.denormals(node.type))
+            choice = choice_in(fn, node.type)
             if intrinsics.chip_lacks(choice, node):
                 because = (
-                    f"{fn.target} has no mad for {node.type}, so it is compiled as a multiply and "
-                    "an add, which flush as it does. The pass fma shows that in the IR"
+                    f"{choice.target} has no mad for {node.type}, so it is compiled as a "
+                    "multiply and an add, which flush as it does. The pass fma shows that in the IR"
                 )
                 with fn.rewrite("split_mad", node, because):
                     fn.replace(node, intrinsics.split_mad(choice, node).replacement)
