@@ -12,6 +12,9 @@ from workbench.errors import SourceError
 
 EXAMPLES = sorted((ROOT / "data" / "mfma").glob("*.mlir"))
 PLAIN, SHARED = DATA / "mfma" / "plain_operations.mlir", DATA / "mfma" / "shared_gemm.mlir"
+STRUCTURED = DATA / "mfma" / "structured_operations.mlir"
+EVERY_FORM = DATA / "mfma" / "every_form.mlir"
+GENERIC = "--mlir-print-op-generic"
 MFMA = "amdgpu.mfma 16x16x4 %a * %b + %c blgp = none : f32, f32, vector<4xf32>"
 
 
@@ -31,19 +34,49 @@ def test_examples_compile_for_their_target_and_load_again(path):
     assert operations(wb.load(str(trace.source))) == operations(trace.source)
 
 
-@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
-def test_what_mlir_opt_prints_with_locations_reads_the_same(path):
-    printed = run_tool("mlir-opt-22", "--mlir-print-debuginfo", path)
-    assert "loc(" in printed and operations(wb.load(printed)) == operations(wb.load(path))
+@pytest.mark.parametrize("options", [[], [GENERIC]])
+@pytest.mark.parametrize("path", [*EXAMPLES, EVERY_FORM], ids=lambda path: path.stem)
+def test_what_mlir_opt_prints_with_locations_reads_the_same(path, options):
+    def instructions(module):
+        return re.sub(r"[%@]shared[\w.]*|%[\w.]+|^[\w.]+:.*", "%", str(module), flags=re.M)
+
+    printed = run_tool("mlir-opt-22", "--mlir-print-debuginfo", *options, path)
+    ours, theirs = (
+        sorted(line for line in instructions(wb.load(each)).splitlines() if line.startswith(" "))
+        for each in (path, printed)
+    )
+    assert "loc(" in printed and ours and ours == theirs
 
 
-@pytest.mark.parametrize("reprinted", [False, True])
-def test_plain_operations_compute_what_mlir_makes_of_them(reprinted):
-    lowering = "--expand-strided-metadata --lower-affine --arith-expand --convert-scf-to-cf "
+def test_the_generic_form_keeps_its_lines():
+    printed = run_tool("mlir-opt-22", GENERIC, ROOT / "data" / "mfma" / "gemm_tile_f16.mlir")
+    number = next(n for n, line in enumerate(printed.split("\n"), 1) if '"amdgpu.mfma"' in line)
+    with pytest.raises(wb.WorkbenchError, match=f"<input>:{number}:"):
+        str(wb.run(printed, target="gfx1100").asm)
+    with pytest.raises(SourceError) as raised:
+        wb.load(printed.replace("amdgpu.mfma", "amdgpu.sparse_mfma"))
+    assert raised.value.line == number and '"amdgpu.sparse_mfma"(' in raised.value.line_text
+
+
+@pytest.mark.parametrize(
+    ("path", "options"),
+    [
+        (PLAIN, None),
+        (PLAIN, "--mlir-print-debuginfo"),
+        (PLAIN, f"{GENERIC} --mlir-print-debuginfo"),
+        (PLAIN, "--canonicalize --convert-scf-to-cf --mlir-print-debuginfo"),
+        (PLAIN, f"{GENERIC} --convert-scf-to-cf"),
+        (STRUCTURED, None),
+        (STRUCTURED, "--canonicalize --mlir-print-debuginfo"),
+    ],
+)
+def test_plain_operations_compute_what_mlir_makes_of_them(path, options):
+    lowering = "--affine-expand-index-ops --expand-strided-metadata --lower-affine "
+    lowering += "--arith-expand --convert-scf-to-cf "
     lowering += "--convert-vector-to-llvm --convert-to-llvm --reconcile-unrealized-casts"
-    lowered = run_tool("mlir-opt-22", *lowering.split(), PLAIN)
+    lowered = run_tool("mlir-opt-22", *lowering.split(), path)
     theirs = run_tool("mlir-translate-22", "--mlir-to-llvmir", input=lowered)
-    ours = wb.load(run_tool("mlir-opt-22", "--mlir-print-debuginfo", PLAIN) if reprinted else PLAIN)
+    ours = wb.load(run_tool("mlir-opt-22", *options.split(), path) if options else path)
     pairs = [(17, 5), (-17, 5), (17, -5), (-12, -4), (0, 3), (2**40 + 3, 9)]
     names = [each.name for each in ours.definitions if each.name != "both"]
     cases = [(name, x, y) for name in names for x, y in pairs]
@@ -66,6 +99,27 @@ def test_the_two_whole_kernels_equal_numpy(passes):
     a, b = a[:, :16].copy(), b[:16]
     module = wb.run(wb.example("wmma_tile_gfx12"), passes).module
     assert np.array_equal(wb.simulate(module, a, b, c, threads=32).buffers[2], b @ a.T)
+
+
+@pytest.mark.parametrize(("target", "wave"), [("gfx942", 64), ("gfx1100", 32)])
+def test_subgroups_and_a_global_in_shared_memory(target, wave):
+    text = """memref.global "private" @ids : memref<128xindex, #gpu.address_space<workgroup>>
+    gpu.func @k(%out: memref<128xindex, 1>) kernel {
+      %thread = gpu.thread_id x
+      %id = gpu.subgroup_id : index
+      %size = gpu.subgroup_size : index
+      %first = arith.muli %id, %size : index
+      %ids = memref.get_global @ids : memref<128xindex, 3>
+      memref.store %first, %ids[%thread] : memref<128xindex, 3>
+      gpu.barrier
+      %other = affine.load %ids[127 - symbol(%thread)] : memref<128xindex, 3>
+      memref.store %other, %out[%thread] : memref<128xindex, 1>
+      gpu.return
+    }"""
+    trace = wb.run(text, target=target)
+    result = wb.simulate(trace.module, np.zeros(128, "i8"), threads=128, target=target)
+    assert np.array_equal(result.buffers[0], np.arange(128)[::-1] // wave * wave)
+    assert "s_barrier" in trace.asm
 
 
 def test_a_kernel_in_iree_wrappers():
@@ -183,7 +237,14 @@ def test_the_chip_that_the_text_names(comment, target):
     [
         ("%x = linalg.matmul %a", 6, "linalg.matmul"),
         ("%x = arith.addff %a, %a : f32", 6, "arith.addf"),
-        ('%x = "arith.addf"(%a, %a) : (f32, f32) -> f32', 6, "generic"),
+        ('  %x = "arith.addf"(%a, %z) : (f32, f32) -> f32', 3, "%z"),
+        ('%x = "arith.cmpf"(%a, %a) : (f32, f32) -> i1', 6, "lacks"),
+        ('%x = "affine.load"(%a) : (f32) -> f32', 6, "usual form"),
+        ("%x = arith.truncf %a downward : f32 to f16", 6, "rounding"),
+        ("%x = vector.contract %a", 6, "it reads: bitcast"),
+        ("cf.br ^out", 7, "no block ^out"),
+        ("cf.br ^a(%a : f32) ^a: return", 20, "must give nothing"),
+        ("cf.br ^a ^a: return ^a: return", 21, "twice"),
         ("%x = arith.addf %a, %z : f32", 21, "%z"),
         ("%x = arith.addf %a, %c : f32", 21, "vector<4xf32>"),
         ("%a = arith.addf %a, %a : f32", 1, "twice"),
@@ -232,7 +293,8 @@ def damaged(rng, text):
 @pytest.mark.parametrize("count", [150, pytest.param(2500, marks=pytest.mark.slow)])
 def test_damaged_text_gives_a_workbench_error_or_runs(count):
     rng, refused = random.Random(count), 0
-    texts = [path.read_text() for path in (*EXAMPLES, *[PLAIN, SHARED] * 4)]
+    texts = [path.read_text() for path in (*EXAMPLES, *[PLAIN, SHARED, STRUCTURED] * 4)]
+    texts += [run_tool("mlir-opt-22", GENERIC, path) for path in (PLAIN, EVERY_FORM)] * 3
     for _ in range(count):
         try:
             module = wb.load(damaged(rng, rng.choice(texts)))

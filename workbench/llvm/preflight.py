@@ -16,6 +16,7 @@ from workbench.targets.matrix_advice import BYTE_MEANINGS
 from workbench.targets.matrix_calls import Unsupported, is_matrix_call, read_matrix_call
 from workbench.targets.matrix_instructions import CORES
 from workbench.targets.resolve import choose_target
+from workbench.targets.special_intrinsics import check_special_intrinsic
 
 _OWNERS = {
     "amdgcn": "amdgpu",
@@ -120,6 +121,8 @@ def _refusal(call: Instruction, function: Function, target: Target) -> Unsupport
         elif atomic and target.family == "amdgpu" and _in_table(target):
             value = ValueType.from_short(call.type.suffix)
             check_atomic(atomic[1], value, target, result_used=result_used())
+        elif target.family == "amdgpu" and _in_table(target):
+            check_special_intrinsic(call.details.callee, target)
     except Unsupported as refusal:
         return refusal
     return None

@@ -86,7 +86,8 @@ def why_no_intrinsic(callee: str, formats: Sequence[str] | None, target: Target)
     elsewhere = [each for each in all_instructions() if is_called(each, callee, formats)]
     named = [each for each in all_instructions() if callee.startswith(f"{each.intrinsic}.")]
     if not elsewhere and not named:
-        return "not-on-chip", f"{target} has no instruction for {callee}."
+        listing = "wb.catalogue(target) lists those that it has"
+        return "not-on-chip", f"{target} has no instruction for {callee}; {listing}."
     op = operation_for((elsewhere or named)[0])
     if not elsewhere:
         code, cause = "vector-length", f"no chip takes the vector lengths of {callee}."

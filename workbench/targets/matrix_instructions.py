@@ -38,8 +38,10 @@ class Cores(NamedTuple):
         return "FNUZ" if self.bytes_mean is FNUZ else "OCP" if self.bytes_mean else ""
 
 
-_PAIRWISE = "rounds each product to f32, and adds up to four pairwise before they join the sum"
-_ALIGNED = "adds up to eight products at a time, cut to 24 bits below the largest of them"
+_PAIRWISE = (
+    "rounds each product to f32, and adds groups of at most four pairwise before they join the sum"
+)
+_ALIGNED = "adds at most eight products at a time, each cut off 24 bits below the largest"
 
 CORES = {
     "gfx908": Cores("cdna", summation=_PAIRWISE),

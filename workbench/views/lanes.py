@@ -51,7 +51,7 @@ def lane_map_head(lanes: LaneMap) -> Document:
     if found.blocks > 1:
         notes.append(f"This is block {_block(lanes)} of {found.blocks} separate products.")
     if len(repeats := copies(found, "A")) > 1:
-        notes.append(f"A and B must be repeated in all {len(repeats)} groups of 16 lanes.")
+        notes.append(f"Each of the {len(repeats)} groups of 16 lanes must hold the same A and B.")
     return Document(Heading(lanes.title), Paragraph(" ".join(notes)))
 
 

@@ -106,3 +106,42 @@ func.func @views(%x: i64, %y: i64) -> i64 {
   %r = arith.addi %d, %b : i64
   return %r : i64
 }
+
+func.func @while(%x: i64, %y: i64) -> i64 {
+  %c3 = arith.constant 3 : i64
+  %r:2 = scf.while (%a = %x, %b = %y) : (i64, i64) -> (i64, i64) {
+    %third = arith.divsi %a, %c3 : i64
+    %more = arith.cmpi ne, %third, %a : i64
+    scf.condition(%more) %b, %third : i64, i64
+  } do {
+  ^bb0(%sum: i64, %rest: i64):
+    %next = arith.addi %sum, %rest : i64
+    scf.yield %rest, %next : i64, i64
+  }
+  return %r#0 : i64
+}
+
+func.func @branches(%x: i64, %y: i64) -> i64 {
+  %c10 = arith.constant 10 : i64
+  %less = arith.cmpi slt, %x, %y : i64
+  cf.cond_br %less, ^ordered(%x, %y : i64, i64), ^ordered(%y, %x : i64, i64)
+^ordered(%low: i64, %high: i64):
+  %big = arith.cmpi sgt, %high, %c10 : i64
+  cf.cond_br %big, ^early, ^late
+^early:
+  return %low : i64
+^late:
+  %r = arith.subi %high, %low : i64
+  return %r : i64
+}
+
+func.func @root(%x: i64, %y: i64) -> i64 {
+  %scale = arith.constant 1.0e6 : f32
+  %square = arith.muli %y, %y : i64
+  %wide = arith.sitofp %square : i64 to f64
+  %root = math.rsqrt %wide : f64
+  %narrow = arith.truncf %root : f64 to f32
+  %scaled = arith.mulf %narrow, %scale : f32
+  %r = arith.fptosi %scaled : f32 to i64
+  return %r : i64
+}

@@ -1,6 +1,11 @@
-"""`affine.apply`, `affine.min` and `affine.max`."""
+"""The `affine` dialect: maps, loops, accesses, and indices taken apart and put together."""
 
+from collections.abc import Callable
+
+from workbench.ir.mlir_types import ValueType
+from workbench.readers.mlir.control import carried_values, counted_loop
 from workbench.readers.mlir.cursor import ALIAS, WORD
+from workbench.readers.mlir.memory import address
 from workbench.readers.mlir.operation import INDEX, Operation, call, reads
 from workbench.readers.mlir.writer import Index, Value, Writer
 
@@ -9,40 +14,112 @@ _PRODUCTS = ("*", "floordiv", "ceildiv", "mod")
 
 @reads("affine", "apply min max")
 def affine(op: Operation) -> Value:
+    results = _applied(op)
+    op.read("{}")
+    op.check(len(results) == 1 or op.name != "affine.apply", "needs a map with one result")
+    return Value(INDEX, str(_extreme(op, op.name[-3:], results)))
+
+
+def _extreme(op: Operation, which: str, values: list[Index]) -> Index:
+    first, *others = values
+    for other in others:
+        first = op.step(call(f"s{which}", "i64", f"i64 {first}", f"i64 {other}"))
+    return first
+
+
+def _applied(op: Operation) -> list[Index]:
+    """A map with its operands."""
     cursor, start = op.cursor, op.cursor.offset
     if not cursor.match(ALIAS):
         cursor.expect("affine_map")
         cursor.skip()
     given = op.indices(cursor.bracketed("(", op.use))
     given += op.indices(cursor.bracketed("[", op.use)) if cursor.at("[") else []
-    op.read("{}")
     end = cursor.offset
     cursor.move_to(start)
     with cursor.through_alias():
-        first, *others = _AffineMap(op, given).results()
-    cursor.move_to(end)
-    op.check(not others or op.name != "affine.apply", "needs a map with one result")
-    for other in others:
-        first = op.step(call(f"s{op.name[-3:]}", "i64", f"i64 {first}", f"i64 {other}"))
-    return Value(INDEX, str(first))
-
-
-class _AffineMap:
-    """Computes each result of a map as it reads it."""
-
-    def __init__(self, op: Operation, given: list[Index]) -> None:
-        self._op, self._cursor, self._writer = op, op.cursor, op.writer
         op.read("affine_map <")
-        names = self._cursor.bracketed("(", lambda: op.read("W")[0])
-        names += self._cursor.bracketed("[", lambda: op.read("W")[0]) if op.cursor.at("[") else []
+        names = cursor.bracketed("(", lambda: op.read("W")[0])
+        names += cursor.bracketed("[", lambda: op.read("W")[0]) if cursor.at("[") else []
         op.check(len(names) == len(given), f"has {len(given)} operands for a map of {len(names)}")
-        self._values = dict(zip(names, given, strict=True))
+        op.read("-> (")
+        results = cursor.separated(_Expression(op, dict(zip(names, given, strict=True))).sum)
+    cursor.move_to(end)
+    return results
 
-    def results(self) -> list[Index]:
-        self._op.read("-> (")
-        return self._cursor.separated(self._sum)
 
-    def _sum(self) -> Index:
+@reads("affine", "for")
+def loop(op: Operation) -> list[Value]:
+    cursor = op.cursor
+
+    def bound(which: str) -> Value:
+        cursor.accept(which)
+        is_map = cursor.at("#") or cursor.at("affine_map")
+        return Value(INDEX, str(_extreme(op, which, _applied(op)) if is_map else op.index()))
+
+    counter = op.use()
+    cursor.skip_location()
+    _, first, _, end = op.read("="), bound("max"), op.read("to"), bound("min")
+    step = cursor.integer() if cursor.accept("step") else 1
+    op.check(step > 0, "needs a step above 0")
+    names, starts = carried_values(op)
+    return counted_loop(
+        op, [counter, *names], [first, *starts], end, Value(INDEX, str(step)), "slt"
+    )
+
+
+@reads("affine", "load store vector_load vector_store")
+def access(op: Operation) -> Value | None:
+    *stored, use = op.read("% , %" if op.name.endswith("store") else "%")
+    indices = op.cursor.bracketed("[", _Expression(op, {}).sum)
+    (type,) = op.read("{} : M")
+    (moved,) = op.read(", V") if "vector" in op.name else [ValueType(type.element)]
+    pointer, align = address(op, use, type, indices, moved)
+    if not stored:
+        return op.result(moved, f"load {moved.llvm}, {pointer}, align {align}")
+    op.writer.do(f"store {op.value(stored[0], moved)}, {pointer}, align {align}")
+    return None
+
+
+def _inner_sizes(op: Operation, count: Callable[[], int]) -> list[Index]:
+    """The outermost size may be left out, and changes no result."""
+    sizes = op.cursor.bracketed("(", op.index)
+    op.read("{} :")
+    wanted = count() - 1
+    op.check(
+        0 <= wanted <= len(sizes) <= wanted + 1, f"has {len(sizes)} sizes for {wanted + 1} indices"
+    )
+    op.check(all(isinstance(size, str) or size > 0 for size in sizes), "needs sizes above 0")
+    return sizes[len(sizes) - wanted :]
+
+
+@reads("affine", "delinearize_index")
+def delinearize(op: Operation) -> list[Value]:
+    (rest,), parts = op.indices(op.read("% into")), list[Index]()
+    for size in _inner_sizes(op, lambda: len(op.cursor.separated(op.cursor.type)))[::-1]:
+        parts.insert(0, _divide(op.writer, "mod", rest, size))
+        rest = _divide(op.writer, "floordiv", rest, size)
+    return [Value(INDEX, str(each)) for each in (rest, *parts)]
+
+
+@reads("affine", "linearize_index")
+def linearize(op: Operation) -> Value:
+    op.cursor.accept("disjoint")
+    parts = op.indices(op.read("[%] by")[0])
+    sizes, total = _inner_sizes(op, lambda: len(parts)), parts[0]
+    for part, size in zip(parts[1:], sizes, strict=True):
+        total = op.writer.add(op.writer.multiply(total, size), part)
+    op.read("index")
+    return Value(INDEX, str(total))
+
+
+class _Expression:
+    """Computes an affine expression as it reads it. `values` are a map's dimensions and symbols."""
+
+    def __init__(self, op: Operation, values: dict[str, Index]) -> None:
+        self._op, self._cursor, self._writer, self._values = op, op.cursor, op.writer, values
+
+    def sum(self) -> Index:
         total = self._product()
         while self._cursor.accept("+") or self._cursor.at("-"):
             subtracts = self._cursor.accept("-")
@@ -67,8 +144,12 @@ class _AffineMap:
         with cursor.nested():
             if cursor.accept("-"):
                 return self._writer.multiply(self._factor(), -1)
+            if cursor.at("%"):
+                return self._op.index()
+            if cursor.accept("symbol"):
+                return self._factor()
             if cursor.accept("("):
-                value = self._sum()
+                value = self.sum()
                 cursor.expect(")")
                 return value
         if not (name := cursor.match(WORD)):

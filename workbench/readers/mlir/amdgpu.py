@@ -76,6 +76,8 @@ def matrix_operation(op: Operation) -> Value | None:
 
 def _blgp(op: Operation) -> int:
     (name,) = op.read("blgp = W")
+    if stated := op.attributes.pop("blgp", None):  # as in the generic form
+        name = str(stated).split()[-1].rstrip(">")
     if name not in BLGP_NAMES:
         raise op.error(f"has an {unknown_name('blgp', name, BLGP_NAMES)}")
     return BLGP_NAMES.index(name)

@@ -3,7 +3,7 @@
 import re
 
 from workbench.errors import unknown_name
-from workbench.ir.constants import from_lanes
+from workbench.ir import constants
 from workbench.ir.mlir_types import ValueType, element_bits
 from workbench.ir.opcodes import FLAGS
 from workbench.readers.mlir.cursor import STRING, WORD
@@ -11,20 +11,20 @@ from workbench.readers.mlir.operation import I1, Operation, call, reads
 from workbench.readers.mlir.writer import Value
 
 
-def _pairs(text: str) -> dict[str, str]:
+def pairs(text: str) -> dict[str, str]:
     return {word.partition("=")[0]: word.rpartition("=")[2] for word in text.split()}
 
 
-_BINARY = _pairs(
+BINARY = pairs(
     "addi=add subi=sub muli=mul divui=udiv divsi=sdiv remui=urem remsi=srem andi=and ori=or "
     "xori=xor shli=shl shrui=lshr shrsi=ashr addf=fadd subf=fsub mulf=fmul divf=fdiv remf=frem"
 )
-_EXTREMES = _pairs(
+EXTREMES = pairs(
     "minsi=smin maxsi=smax minui=umin maxui=umax minimumf=minimum maximumf=maximum "
     "minnumf=minnum maxnumf=maxnum"
 )
-_MATH = _pairs("fma sqrt absf=fabs copysign exp exp2 log log2 sin cos floor ceil roundeven")
-_CASTS = _pairs(
+MATH = pairs("fma sqrt absf=fabs copysign exp exp2 log log2 sin cos floor ceil roundeven")
+CASTS = pairs(
     "extf=fpext truncf=fptrunc extsi=sext extui=zext trunci=trunc sitofp uitofp fptosi fptoui "
     "index_cast=sext index_castui=zext"
 )
@@ -53,7 +53,7 @@ def constant(op: Operation) -> Value:
         texts = [f"0x{data[i : i + size][::-1].hex()}" for i in range(0, len(data), size)]
     op.check(len(texts) in (1, type.lanes), f"lists {len(texts)} values for {type}")
     lanes = [_bits(op, text, type.element) for text in texts] * (type.lanes // len(texts))
-    return Value(type, from_lanes(type.llvm, lanes).text)
+    return Value(type, constants.from_lanes(type.llvm, lanes).text)
 
 
 def _bits(op: Operation, text: str, element: str) -> int:
@@ -107,10 +107,10 @@ def _check_computable(op: Operation, *types: ValueType) -> None:
         )
 
 
-@reads("arith", _BINARY)
+@reads("arith", BINARY)
 def binary(op: Operation) -> Value:
     (left, right), flags = _operands(op, 2)
-    return op.result(left.type, f"{_BINARY[op.name[6:]]}{flags} {left}, {right.text}")
+    return op.result(left.type, f"{BINARY[op.name[6:]]}{flags} {left}, {right.text}")
 
 
 @reads("arith", "negf")
@@ -119,15 +119,23 @@ def negate(op: Operation) -> Value:
     return op.result(value.type, f"fneg{flags} {value}")
 
 
-@reads("arith", _EXTREMES)
-@reads("math", _MATH)
+@reads("arith", EXTREMES)
+@reads("math", MATH)
 @reads("vector", "fma")
 def intrinsic(op: Operation) -> Value:
     short = op.name.partition(".")[2]
-    count = 3 if short == "fma" else 2 if short in (*_EXTREMES, "copysign") else 1
+    count = 3 if short == "fma" else 2 if short in (*EXTREMES, "copysign") else 1
     values, flags = _operands(op, count)
-    name = "fmuladd" if op.name == "vector.fma" else (_EXTREMES | _MATH)[short]
+    name = "fmuladd" if op.name == "vector.fma" else (EXTREMES | MATH)[short]
     return op.result(values[0].type, call(name, f"{flags} {values[0].type.llvm}", *values))
+
+
+@reads("math", "rsqrt")
+def reciprocal_root(op: Operation) -> Value:
+    (value,), flags = _operands(op, 1)
+    root, one = op.step(call("sqrt", f"{flags} {value.type.llvm}", value)), value.type.llvm
+    op.check(one.is_float, f"needs floats, not {value.type}")
+    return op.result(value.type, f"fdiv{flags} {one} {constants.constant(one, 1.0).text}, {root}")
 
 
 @reads("arith", "cmpi cmpf")
@@ -147,12 +155,15 @@ def select(op: Operation) -> Value:
     return op.result(type, f"select {', '.join(map(str, values))}")
 
 
-@reads("arith", _CASTS)
+@reads("arith", CASTS)
 def cast(op: Operation) -> Value:
-    use, flags = op.use(), _flags(op)
+    use, _, flags = op.use(), op.cursor.accept("to_nearest_even"), _flags(op)
+    stated = op.cursor.match(WORD)
     source, type = op.read("{} : V to V")
+    rounding = stated or op.attributes.get("roundingmode")
+    op.check(not rounding, "can be read only with the rounding to_nearest_even")
     _check_computable(op, source, type)
-    value, opcode = op.value(use, source), _CASTS[op.name[6:]]
+    value, opcode = op.value(use, source), CASTS[op.name[6:]]
     if "index" in op.name and source.bits >= type.bits:
         opcode = "trunc"
     if "index" in op.name and source.llvm == type.llvm:

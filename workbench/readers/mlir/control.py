@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from workbench.readers.mlir.cursor import Cursor, MlirType
-from workbench.readers.mlir.operation import I1, INDEX, Operation, reads
+from workbench.readers.mlir.cursor import BLOCK_NAME, Cursor, MlirType
+from workbench.readers.mlir.operation import I1, INDEX, VALUE_NAME, Operation, Use, reads
 from workbench.readers.mlir.writer import Line, Value, Writer, part_types
 
 _SYMBOL = re.compile(r'@(?:[A-Za-z_][\w$.-]*|"[^"\\\n]+")', re.A)
@@ -12,6 +12,24 @@ _SYMBOL = re.compile(r'@(?:[A-Za-z_][\w$.-]*|"[^"\\\n]+")', re.A)
 
 def symbol_name(cursor: Cursor) -> str:
     return cursor.take(_SYMBOL, "a name such as @f")[1:].strip('"')
+
+
+def parameter(cursor: Cursor) -> tuple[Use, MlirType]:
+    """One in a declaration has no name."""
+    start, name = cursor.offset, cursor.match(VALUE_NAME)
+    if name:
+        cursor.expect(":")
+    type = cursor.type()
+    cursor.attributes()
+    cursor.skip_location()
+    return Use(name or "%arg", start), type
+
+
+def block_arguments(cursor: Cursor) -> list[tuple[Use, MlirType]]:
+    """What follows a block's name."""
+    found = cursor.bracketed("(", lambda: parameter(cursor)) if cursor.at("(") else []
+    cursor.expect(":")
+    return found
 
 
 def return_type(types: Sequence[MlirType]) -> str:
@@ -31,7 +49,7 @@ def write_return(writer: Writer, values: Sequence[Value]) -> None:
     writer.do(f"ret {type} {result}")
 
 
-def _phis(
+def phis(
     merged: Sequence[Value], incoming: Sequence[tuple[Sequence[Value], str]], offset: int
 ) -> list[Line]:
     lines = []
@@ -42,17 +60,30 @@ def _phis(
     return lines
 
 
+def carried_values(op: Operation) -> tuple[list[Use], list[Value]]:
+    """The names in `iter_args`, and what they start as."""
+    cursor = op.cursor
+    pairs = cursor.bracketed("(", lambda: op.read("% = %")) if cursor.accept("iter_args") else []
+    starts = op.values([start for _, start in pairs], cursor.result_types())
+    return [name for name, _ in pairs], starts
+
+
 @reads("scf", "for")
 def loop(op: Operation) -> list[Value]:
-    cursor, writer = op.cursor, op.writer
-    less = "ult" if cursor.accept("unsigned") else "slt"
+    less = "ult" if op.cursor.accept("unsigned") else "slt"
     counter, *bounds = op.read("% = % to % step %")
-    pairs = cursor.bracketed("(", lambda: op.read("% = %")) if cursor.accept("iter_args") else []
-    types = cursor.result_types()
-    type = cursor.value_type() if cursor.accept(":") else INDEX
+    names, starts = carried_values(op)
+    type = op.cursor.value_type() if op.cursor.accept(":") else INDEX
     first, end, step = op.values(bounds, [type] * 3)
-    initial = [first, *op.values([start for _, start in pairs], types)], writer.block
-    names = [counter, *(name for name, _ in pairs)]
+    return counted_loop(op, [counter, *names], [first, *starts], end, step, less)
+
+
+def counted_loop(
+    op: Operation, names: list[Use], starts: list[Value], end: Value, step: Value, less: str
+) -> list[Value]:
+    """The first of the names is the counter's."""
+    writer, counter, initial = op.writer, names[0], (starts, op.writer.block)
+    type, *types = (value.type for value in starts)
     carried = [
         writer.named_value(use.name, t) for use, t in zip(names, [type, *types], strict=True)
     ]
@@ -69,12 +100,50 @@ def loop(op: Operation) -> list[Value]:
         type, writer.compute(f"{counter.name}.next", f"add {carried[0]}, {step.text}")
     )
     writer.do(f"br label {head}")
-    writer.lines[phis_at:phis_at] = _phis(
+    writer.lines[phis_at:phis_at] = phis(
         carried, [initial, ([following, *given], writer.block)], offset
     )
     writer.start_block(done)
     op.read("{}")
     return carried[1:]
+
+
+@reads("scf", "while")
+def while_loop(op: Operation) -> list[Value]:
+    cursor, writer, offset = op.cursor, op.writer, op.writer.offset
+    pairs = cursor.bracketed("(", lambda: op.read("% = %")) if cursor.at("(") else []
+    cursor.expect(":")
+    types, results = cursor.bracketed("(", cursor.type), cursor.result_types()
+    initial = op.values([start for _, start in pairs], types), writer.block
+    carried = [
+        (use, writer.named_value(use.name, t)) for (use, _), t in zip(pairs, types, strict=True)
+    ]
+    head, body, done = map(writer.name, ("while", "while.body", "while.done"))
+    writer.do(f"br label {head}")
+    writer.start_block(head)
+    phis_at = len(writer.lines)
+    with op.body.braces(carried):
+        op.body.operations()
+        more, handed = op.value(op.read("scf.condition ( % ) {}")[0], I1), op.handed()
+        cursor.skip_location()
+    op.check([value.type for value in handed] == results, "must hand on its results' types")
+    writer.offset = offset
+    writer.do(f"br {more}, label {body}, label {done}")
+    writer.start_block(body)
+    cursor.expect("do")
+    with op.body.braces(()):
+        named = block_arguments(cursor) if cursor.match(BLOCK_NAME) else []
+        op.check([type for _, type in named] == results, "must take its results' types after do")
+        for (use, _), value in zip(named, handed, strict=True):
+            op.body.define(use, value)
+        op.body.operations()
+        again = op.body.terminator(types), writer.block
+    writer.offset = offset
+    writer.do(f"br label {head}")
+    writer.lines[phis_at:phis_at] = phis([value for _, value in carried], [initial, again], offset)
+    writer.start_block(done)
+    op.read("{}" if cursor.accept("attributes") else "")
+    return handed
 
 
 @reads("scf", "if")
@@ -93,7 +162,7 @@ def branch(op: Operation) -> list[Value]:
         writer.do(f"br label {done}")
     writer.start_block(done)
     merged = [writer.named_value(op.hint(index), type) for index, type in enumerate(types)]
-    writer.lines += _phis(merged, incoming, offset)
+    writer.lines += phis(merged, incoming, offset)
     op.read("{}")
     return merged
 

@@ -15,6 +15,7 @@ T = TypeVar("T")
 WORD = re.compile(r"[A-Za-z_][\w.$]*", re.A)
 STRING = re.compile(r'"(?:[^"\\\n]|\\.)*"')
 ALIAS = re.compile(r"[#!][A-Za-z_][\w.$-]*", re.A)
+BLOCK_NAME = re.compile(r"\^[\w.$-]+", re.A)
 INTEGER = re.compile(r"-?(?:0x[0-9a-fA-F]{1,32}|[0-9]{1,40})(?![\w.])")
 SHARED_SPACE, PRIVATE_SPACE = 3, 5
 # IREE hands a kernel its buffers as these; each is a pointer to global memory.
@@ -43,14 +44,14 @@ class Cursor:
         """It always rests on a token, or at the end."""
         space = _SPACE.match(self.text, offset, self.end)
         assert space
-        self.offset, self._last_end = space.end(), offset
+        self.offset, self.last_end = space.end(), offset
 
     @property
     def done(self) -> bool:
         return self.offset >= self.end
 
     def error(self, cause: str, offset: int | None = None) -> SourceError:
-        here = self._last_end if self.done else self.offset
+        here = self.last_end if self.done else self.offset
         return error_at(self.text, here if offset is None else offset, cause, self.file)
 
     def expected(self, what: str) -> SourceError:
@@ -136,7 +137,20 @@ class Cursor:
             elif closers and token == closers[-1]:
                 closers.pop()
             if not closers:
-                return self.text[start : self._last_end]
+                return self.text[start : self.last_end]
+
+    def token(self) -> str:
+        return self.take(_TOKEN, "more text")
+
+    def item(self) -> str:
+        """The text up to the next comma or closing bracket, on one line."""
+        start = self.offset
+        while not self.at(",") and self.peek() not in _CLOSERS.values():
+            self.skip()
+        return " ".join(self.text[start : max(start, self.last_end)].split())
+
+    def type_text(self) -> str:
+        return self.skip() + (self.skip() if self.at("<") else "")
 
     def skip_location(self) -> None:
         if self.accept("loc"):
@@ -170,12 +184,12 @@ class Cursor:
         start = self.offset
         self.accept("-")
         self.skip()
-        while self.at("<") or self.at("(") or (self.offset == self._last_end and self.at("-")):
+        while self.at("<") or self.at("(") or (self.offset == self.last_end and self.at("-")):
             self.accept("-")
             self.skip()
         while self.accept("->") or self.accept("::"):
             self.skip()
-        return self.text[start : self._last_end]
+        return self.text[start : self.last_end]
 
     # Types
 

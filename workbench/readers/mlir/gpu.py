@@ -47,11 +47,15 @@ def dispatch_position(op: Operation) -> Value:
 
 @reads("", _IMPLICIT)
 def size(op: Operation) -> Value:
-    (start, bytes), axis = _IMPLICIT[op.name], _AXES.index(_axis(op))
-    pointer = "ptr addrspace(4)"
+    load = _implicit(op, op.name, _AXES.index(_axis(op)))
+    return _as_index(op, load, f"i{8 * _IMPLICIT[op.name][1]}")
+
+
+def _implicit(op: Operation, name: str, axis: int) -> str:
+    (start, bytes), pointer = _IMPLICIT[name], "ptr addrspace(4)"
     arguments = op.step(call("amdgcn.implicitarg.ptr", pointer))
     field = op.step(f"getelementptr i8, {pointer} {arguments}, i64 {start + axis * bytes}")
-    return _as_index(op, f"load i{8 * bytes}, {pointer} {field}, align {bytes}", f"i{8 * bytes}")
+    return f"load i{8 * bytes}, {pointer} {field}, align {bytes}"
 
 
 def _lane(op: Operation) -> str:
@@ -63,6 +67,26 @@ def _lane(op: Operation) -> str:
 def lane_id(op: Operation) -> Value:
     _skip_bound(op)
     return _as_index(op, _lane(op))
+
+
+@reads("gpu", "subgroup_size")
+def subgroup_size(op: Operation) -> Value:
+    _skip_bound(op)
+    op.read(": index")
+    return _as_index(op, call("amdgcn.wavefrontsize", "i32"))
+
+
+@reads("gpu", "subgroup_id")
+def subgroup_id(op: Operation) -> Value:
+    """Threads fill the wavefronts in order, x fastest."""
+    _skip_bound(op)
+    op.read(": index")
+    flat = op.step(call("amdgcn.workitem.id.z", "i32"))
+    for axis in (1, 0):
+        size = op.step(f"zext i16 {op.step(_implicit(op, 'gpu.block_dim', axis))} to i32")
+        id = op.step(call(f"amdgcn.workitem.id.{_AXES[axis]}", "i32"))
+        flat = op.step(f"add i32 {op.step(f'mul i32 {flat}, {size}')}, {id}")
+    return _as_index(op, f"udiv i32 {flat}, {op.step(call('amdgcn.wavefrontsize', 'i32'))}")
 
 
 @reads("gpu", "barrier")

@@ -3,13 +3,20 @@
 import math
 from collections.abc import Sequence
 
+from workbench.errors import unknown_name
 from workbench.ir.mlir_types import Extent, MemRefType, ValueType, element_bits
 from workbench.ir.tokens import quoted
+from workbench.readers.mlir.arith import pairs
+from workbench.readers.mlir.control import symbol_name
 from workbench.readers.mlir.cursor import BINDING, PRIVATE_SPACE, SHARED_SPACE
-from workbench.readers.mlir.operation import INDEX, Body, Operation, Use, call, reads
+from workbench.readers.mlir.operation import INDEX, Body, Operation, Use, reads
 from workbench.readers.mlir.writer import Index, Value, memref_value
 
 _WIDEST_ACCESS = 16
+_ATOMICS = pairs(
+    "addf=fadd addi=add andi=and ori=or xori=xor assign=xchg maxs=max mins=min maxu=umax minu=umin "
+    "maxnumf=fmax minnumf=fmin maximumf=fmaximum minimumf=fminimum"
+)
 
 
 def _element_bytes(op: Operation, type: MemRefType) -> int:
@@ -31,15 +38,15 @@ def _linear(op: Operation, memref: Value, indices: Sequence[Index]) -> Index:
     return total
 
 
-def _address(
-    op: Operation, use: Use, type: MemRefType, indices: list[Use], moved: ValueType
+def address(
+    op: Operation, use: Use, type: MemRefType, indices: Sequence[Index], moved: ValueType
 ) -> tuple[str, int]:
     """The pointer with its type, and its alignment."""
     align, memref = op.attributes.get("alignment", _element_bytes(op, type)), op.value(use, type)
     op.check(moved.element == type.element, f"cannot move {moved} through {type}")
     contiguous = moved.lanes == 1 or (type.strides or (1,))[-1] == 1
     op.check(contiguous, f"needs a last stride of 1, which {type} lacks")
-    offset, element = _linear(op, memref, op.indices(indices)), ValueType(type.element).llvm
+    offset, element = _linear(op, memref, indices), ValueType(type.element).llvm
     pointer = op.writer.compute(
         f"{use.name}.at", f"getelementptr {element}, {memref}, i64 {offset}"
     )
@@ -58,7 +65,7 @@ def _moved_type(op: Operation, type: MemRefType) -> ValueType:
 def load(op: Operation) -> Value:
     use, indices, type = op.read("% [%] {} : M")
     moved = _moved_type(op, type)
-    pointer, align = _address(op, use, type, indices, moved)
+    pointer, align = address(op, use, type, op.indices(indices), moved)
     return op.result(moved, f"load {moved.llvm}, {pointer}, align {align}")
 
 
@@ -67,21 +74,27 @@ def load(op: Operation) -> Value:
 def store(op: Operation) -> None:
     value, use, indices, type = op.read("% , % [%] {} : M")
     moved = _moved_type(op, type)
-    pointer, align = _address(op, use, type, indices, moved)
+    pointer, align = address(op, use, type, op.indices(indices), moved)
     op.writer.do(f"store {op.value(value, moved)}, {pointer}, align {align}")
 
 
-@reads("vector", "maskedload maskedstore")
-def masked(op: Operation) -> Value | None:
-    use, indices, mask, data, type, mask_type, moved = op.read("% [%] , % , % {} : M , V , V")
-    pointer, align = _address(op, use, type, indices, moved)
-    aligned = pointer.replace(" %", f" align {align} %")
-    mask, data = op.value(mask, mask_type), op.value(data, moved)
-    if op.name.endswith("store"):
-        op.writer.do(call("masked.store", "void", data, aligned, mask))
-        return None
-    op.read("into V")
-    return op.result(moved, call("masked.load", moved.llvm, aligned, mask, data))
+@reads("memref", "atomic_rmw")
+def atomic(op: Operation) -> Value:
+    kind, value, use, indices, moved, type, _ = op.read("W % , % [%] {} : ( V , M ) -> V")
+    if kind not in _ATOMICS:
+        raise op.error(f"has an {unknown_name('kind', kind, _ATOMICS)}")
+    pointer, _ = address(op, use, type, op.indices(indices), moved)
+    change = f"{_ATOMICS[kind]} {pointer}, {op.value(value, moved)}"
+    return op.result(moved, f"atomicrmw {change} acq_rel")
+
+
+@reads("memref", "get_global")
+def get_global(op: Operation) -> Value:
+    name, (type,) = symbol_name(op.cursor), op.read(": M {}")
+    memory = op.body.output.memories.get(op.body.output.symbol(name))
+    if memory is None or memory.type != type:
+        raise op.error(f"needs a memref.global @{name} of {type} before it")
+    return memory
 
 
 def allocate(body: Body, name: str, type: MemRefType, offset: int) -> Value:

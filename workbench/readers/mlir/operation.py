@@ -1,21 +1,27 @@
 """One operation being read: its operands, its results, and the table of those that are known."""
 
+import contextlib
+import difflib
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from workbench.errors import SourceError, unknown_name
+from workbench.errors import SourceError
 from workbench.ir.mlir_types import ValueType
 from workbench.ir.tokens import quoted
-from workbench.readers.mlir.cursor import STRING, WORD, Cursor, MlirType
+from workbench.readers.mlir.cursor import WORD, Cursor, MlirType
 from workbench.readers.mlir.writer import Index, Line, Names, Value, Writer
 
 INDEX, I1, I32 = ValueType("index"), ValueType("i1"), ValueType("i32")
 VALUE_NAME = re.compile(r"%(?:[0-9]+|[A-Za-z$._-][\w$.-]*?(?=->|[^\w$.-]|$))", re.A)
 
 _RESULT_NUMBER = re.compile(r"#[0-9]+")
-_TERMINATORS = ("return", "func.return", "gpu.return", "scf.yield")
+_RETURNS = ("return", "func.return", "gpu.return", "util.return", "scf.yield", "affine.yield")
+BRANCHES = ("cf.br", "cf.cond_br")
+_ENDS = ("}", "scf.condition", *_RETURNS, *BRANCHES)
+# Real operations have names so alike that only a very near one can be what was meant.
+_MISSPELT = 0.93
 
 
 class Use(NamedTuple):
@@ -35,6 +41,7 @@ class Output:
     names: Names = field(default_factory=Names)
     symbols: dict[str, str] = field(default_factory=dict)  # of the module being read: LLVM's names
     signatures: dict[str, object] = field(default_factory=dict)  # by LLVM's names
+    memories: dict[str, Value] = field(default_factory=dict)  # each `memref.global`, likewise
     for_gpu: bool = False
 
     def symbol(self, name: str) -> str:
@@ -65,32 +72,42 @@ class Body:
             raise self.cursor.error(f"{use.name} is defined twice", use.offset)
         self.writer.scope[use.name] = value
 
-    def region(
-        self, arguments: Iterable[tuple[Use, Value]], gives: Sequence[MlirType]
-    ) -> list[Value]:
-        """Read from `{` to `}`; the values that its terminator hands on."""
-        cursor, outer = self.cursor, self.writer.scope
+    @contextlib.contextmanager
+    def braces(self, arguments: Iterable[tuple[Use, Value]]) -> Iterator[None]:
+        """A scope from `{` to `}`."""
+        outer = self.writer.scope
         self.writer.scope = outer.new_child()
         for use, value in arguments:
             self.define(use, value)
-        cursor.expect("{")
-        with cursor.nested():
-            while not cursor.at("}") and cursor.peek() not in _TERMINATORS:
-                self.operation()
-        start, values = cursor.offset, self.terminator()
-        if [value.type for value in values] != list(gives):
-            wanted = ", ".join(map(str, gives)) or "nothing"
-            raise cursor.error(f"this region must end by giving {wanted}", start)
-        cursor.expect("}")
+        self.cursor.expect("{")
+        with self.cursor.nested():
+            yield
+        self.cursor.expect("}")
         self.writer.scope = outer
-        return values
 
-    def terminator(self) -> list[Value]:
+    def region(
+        self, arguments: Iterable[tuple[Use, Value]], gives: Sequence[MlirType]
+    ) -> list[Value]:
+        """One block in braces; the values that its terminator hands on."""
+        with self.braces(arguments):
+            self.operations()
+            return self.terminator(gives)
+
+    def operations(self) -> None:
+        """Up to the end of the block."""
+        while self.cursor.peek() not in _ENDS:
+            self.operation()
+
+    def terminator(self, gives: Sequence[MlirType] | None = None) -> list[Value]:
         op = Operation(self, self.cursor.offset, self.cursor.match(WORD), [])
+        op.check(op.name in ("", *_RETURNS), "cannot end this region")
         self.writer.offset = op.offset
-        (uses,) = op.read("{} %*")
-        values = op.typed_values(uses) if uses else []
+        op.read("{}")
+        values = op.handed()
         self.cursor.skip_location()
+        if gives is not None and [value.type for value in values] != list(gives):
+            wanted = ", ".join(map(str, gives)) or "nothing"
+            raise self.cursor.error(f"this region must end by giving {wanted}", op.offset)
         return values
 
     def operation(self) -> None:
@@ -121,21 +138,22 @@ class Body:
 
     def _known_name(self) -> str:
         cursor, start = self.cursor, self.cursor.offset
-        if generic := cursor.match(STRING):
-            advice = "Print it with mlir-opt, without --mlir-print-op-generic"
-            raise cursor.error(f"{generic} is in MLIR's generic form. {advice}", start)
-        if cursor.at("^"):
-            raise cursor.error("blocks and branches cannot be read; scf.for and scf.if can")
         name = cursor.take(WORD, "an operation")
         if name not in OPERATIONS:
-            dialect = name.partition(".")[0]
-            known = [each for each in OPERATIONS if each.startswith(f"{dialect}.")]
-            dialects = sorted({each.partition(".")[0] for each in OPERATIONS if "." in each})
-            others = f"unknown operation {name!r}. Known dialects: {', '.join(dialects)}."
-            raise cursor.error(
-                str(unknown_name("operation", name, known)) if known else others, start
-            )
+            raise cursor.error(_why_unknown(name), start)
         return name
+
+
+def _why_unknown(name: str) -> str:
+    if name in _ENDS:
+        return f"{name} can stand only inside a function, at the end of a block"
+    cause, dialect = f"{name} is not an operation that the workbench reads.", name.partition(".")[0]
+    if near := difflib.get_close_matches(name, OPERATIONS, n=1, cutoff=_MISSPELT):
+        return f"{cause} Did you mean {near[0]}?"
+    parts = [each.split(".", 1) for each in (*OPERATIONS, *BRANCHES) if "." in each]
+    if known := sorted(short for each, short in parts if each == dialect):
+        return f"{cause} Of {dialect} it reads: {', '.join(known)}."
+    return f"{cause} Its dialects: {', '.join(sorted({each for each, _ in parts}))}."
 
 
 class Operation:
@@ -203,6 +221,11 @@ class Operation:
         """With the types that follow a colon."""
         self.cursor.expect(":")
         return self.values(uses, self.cursor.separated(self.cursor.type))
+
+    def handed(self) -> list[Value]:
+        """What a terminator hands on: operands with their types, or nothing."""
+        (uses,) = self.read("%*")
+        return self.typed_values(uses) if uses else []
 
     def index(self) -> Index:
         """An operand of the type `index`, or a number."""

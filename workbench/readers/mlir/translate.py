@@ -9,11 +9,12 @@ from workbench.ir.amdgpu_calls import DATA_LAYOUT, TRIPLE
 from workbench.ir.mlir_types import MemRefType
 
 # Importing a dialect enters its operations in the table.
-from workbench.readers.mlir import affine, amdgpu, arith, gpu, vector  # noqa: F401
-from workbench.readers.mlir.control import return_type, symbol_name, write_return
-from workbench.readers.mlir.cursor import ALIAS, WORD, Cursor, MlirType
+from workbench.readers.mlir import affine, amdgpu, arith, gpu, transfers, vector  # noqa: F401
+from workbench.readers.mlir.blocks import Blocks
+from workbench.readers.mlir.control import parameter, return_type, symbol_name, write_return
+from workbench.readers.mlir.cursor import ALIAS, SHARED_SPACE, STRING, WORD, Cursor, MlirType
 from workbench.readers.mlir.memory import allocate
-from workbench.readers.mlir.operation import VALUE_NAME, Body, Output, Use
+from workbench.readers.mlir.operation import Body, Output, Use
 from workbench.readers.mlir.writer import Line, Value
 
 _SECTION = re.compile(r"^[ \t]*// -----[ \t]*$", re.M)
@@ -61,6 +62,8 @@ class _Section:
                 self._function()
             elif word == "stream.executable.export":
                 self._export()
+            elif word == "memref.global":
+                self._global()
             else:
                 self._snippet()
             cursor.skip_location()
@@ -118,7 +121,7 @@ class _Section:
         if self._exported and self._skipped_launcher():
             return
         start, _, _ = cursor.offset, cursor.match(WORD), cursor.match(_VISIBILITY)
-        name, parameters = symbol_name(cursor), cursor.bracketed("(", self._parameter)
+        name, parameters = symbol_name(cursor), self._parameters()
         results = cursor.result_types()
         arguments = [(use, body.writer.named_value(use.name, type)) for use, type in parameters]
         body.writer.parameters = [value for _, value in arguments]
@@ -136,25 +139,34 @@ class _Section:
         if not cursor.at("{"):
             self.output.declarations[f"declare {header}"] = start
             return
-        write_return(body.writer, body.region(arguments, results))
+        Blocks(body).read(arguments, results)
         self._define(header + _group_size(attributes), body, start)
 
-    def _parameter(self) -> tuple[Use, MlirType]:
-        """One in a declaration has no name."""
-        cursor = self.cursor
-        start, name = cursor.offset, cursor.match(VALUE_NAME)
-        if name:
-            cursor.expect(":")
-        type = cursor.type()
+    def _parameters(self) -> list[tuple[Use, MlirType]]:
+        return self.cursor.bracketed("(", lambda: parameter(self.cursor))
+
+    def _global(self) -> None:
+        cursor, start = self.cursor, self.cursor.offset
+        cursor.match(WORD)
+        cursor.match(STRING)
+        cursor.accept("constant")
+        name = symbol_name(cursor)
+        cursor.expect(":")
+        type = cursor.memref_type()
+        if type.space != SHARED_SPACE or (
+            cursor.accept("=") and not cursor.accept("uninitialized")
+        ):
+            cause = "memref.global is read only for shared memory, which has no initial value"
+            raise cursor.error(cause, start)
         cursor.attributes()
-        cursor.skip_location()
-        return Use(name or "%arg", start), type
+        memory = allocate(Body(cursor, self.output), name, type, start)
+        self.output.memories[self.output.symbol(name)] = memory
 
     def _attributions(self, body: Body) -> list[tuple[Use, Value]]:
         """The memory that a `gpu.func` lists after its parameters."""
         cursor, found = self.cursor, []
         while cursor.accept("workgroup") or cursor.accept("private"):
-            for use, type in cursor.bracketed("(", self._parameter):
+            for use, type in self._parameters():
                 if not isinstance(type, MemRefType):
                     raise cursor.error(f"{use.name} must be a memref", use.offset)
                 found.append((use, allocate(body, use.name, type, use.offset)))

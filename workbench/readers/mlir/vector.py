@@ -100,7 +100,12 @@ def broadcast(op: Operation) -> Value:
     op.check(
         source.lanes == 1 and source.element == type.element, f"cannot make {type} of {source}"
     )
-    if source.length is None:
+    return splat(op, value, type)
+
+
+def splat(op: Operation, value: Value, type: ValueType) -> Value:
+    """Of a scalar, or of a vector of one element."""
+    if not value.type.llvm.is_vector:
         value = Value(type, op.step(f"insertelement {type.llvm} poison, {value}, i64 0"))
     return op.result(type, _shuffle(value, Value(value.type, "poison"), [0] * type.lanes))
 
@@ -151,7 +156,10 @@ def step(op: Operation) -> Value:
 
 @reads("vector", "reduction")
 def reduction(op: Operation) -> Value:
-    kind, uses, type, scalar = op.read("< W > , %* {} : V into V")
+    kind, uses = op.read("< W > , %*")
+    if op.cursor.accept("fastmath"):  # the elements are joined in order, which any flags allow
+        op.cursor.skip()
+    type, scalar = op.read("{} : V into V")
     known = (
         _FLOAT_REDUCTIONS if type.llvm.is_float else {} if type.is_float else _INTEGER_REDUCTIONS
     )
