@@ -75,6 +75,10 @@ def test_the_checker_flags_llvms_lowering_and_passes_ours(name):
 def test_a_volatile_row_stays_volatile_and_no_more_aligned():
     lowered = str(wb.run(load("dot_volatile_load")).module)
     assert re.findall(r"load volatile .*, align (\d+)", lowered) == ["4"] * 4
+    assert (
+        wb.run(load("dot_volatile_load"), ["llvm:lower-matrix"]).steps[0].verdict.kind
+        == "miscompile"
+    )
 
 
 def test_nothing_reads_a_stack_slot_after_its_lifetime():

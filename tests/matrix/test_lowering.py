@@ -213,3 +213,34 @@ def test_a_large_mask_goes_through_the_stack_lane_by_lane():
     a = np.random.default_rng(3).integers(0, 99, (18, 18), np.int32)
     low, high = wb.simulate(wb.run(text).module, a, 0 * a).buffers
     np.testing.assert_array_equal([low, high], [np.minimum(a, a.T), np.maximum(a, a.T)])
+
+
+@pytest.mark.parametrize("side", [3, 18])
+def test_phis_after_switches_invokes_and_unreachable_blocks(side):
+    type, sizes = f"<{side * side} x float>", f"i32 {side}, i32 {side}"
+    text = f"""declare {type} @g({type})
+    declare i32 @personality(...)
+    define {type} @f({type} %a, i32 %k) personality ptr @personality {{
+    entry:
+      %t = call {type} @llvm.matrix.transpose({type} %a, {sizes})
+      switch i32 %k, label %try [i32 0, label %join  i32 1, label %join]
+    try:
+      %r = invoke {type} @g({type} %t) to label %end unwind label %pad
+    pad:
+      %q = phi {type} [%t, %try]
+      %caught = landingpad {{ ptr, i32 }} cleanup
+      br label %join
+    never:
+      %own = call {type} @llvm.matrix.transpose({type} %own, {sizes})
+      br label %join
+    join:
+      %p = phi {type} [%t, %entry], [%t, %entry], [%q, %pad], [%own, %never]
+      %m = call {type} @llvm.matrix.multiply({type} %p, {type} %a, {sizes}, i32 {side})
+      br label %end
+    end:
+      %z = phi {type} [%r, %try], [%m, %join]
+      ret {type} %z
+    }}"""
+    a = np.random.default_rng(4).normal(size=side * side).astype(np.float32)
+    wanted = product(a.reshape(side, side).T.ravel(), a, side, side, side)
+    np.testing.assert_array_equal(wb.simulate(wb.run(text).module, a, np.int32(1)).value, wanted)

@@ -150,9 +150,9 @@ def _edges(vertex: Vertex, centres: dict[Vertex, tuple[float, int]]) -> list[str
         edges.append(f'<path d="M{x} {y}l-3 -6h6z" fill="{colour}"/>')
         if label:
             place = (
-                f'x="{x + 6}" y="{y - 4}"'
+                f'x="{x + 24}" y="{y - 4}"'
                 if x >= centre
-                else f'x="{x - 6}" y="{y - 4}" text-anchor="end"'
+                else f'x="{x - 24}" y="{y - 4}" text-anchor="end"'
             )
             edges.append(f'<text {place} font-size="10" fill="{colour}">{label}</text>')
     return edges
