@@ -11,7 +11,9 @@ _INSTRUCTION = re.compile(r"\t(?:@!?%\w+\s+)?([a-z][\w.]*)")
 _KINDS = {
     "matrix": r"v_(s?mfmac?|s?wmmac?)_|w?mma\.",
     "multiply-add": r"vfn?m(add|sub)|fn?m(add|sub|l[as]|ad\b|sb\b)|fma\.|m(add|sub|l[as])\b|mad\."
-    r"|[su]m(add|sub|l[as])l|v?pmadd|v_(pk_|dual_)?(fma|mad|mac)",
+    r"|[su]m(add|sub|l[as])l|v?pmadd|v_(pk_|dual_)?(fma|mad|mac)"
+    # Chips outside the table: 32-bit Arm, PowerPC, SystemZ, RISC-V vectors.
+    r"|vfn?m[as]\.f|x[sv]n?m(add|sub)|m[as][de]br?\b|vfn?m(acc|sac)",
     "multiply": r"v?mul[sp][sdh]|fn?mul|mul(\.\w+)*\.b?f\d|v_(pk_|dual_)?mul_(legacy_)?b?f\d",
     "add": r"v?h?(add|sub)[sp][sdh]|f(add|sub)|(add|sub)(\.\w+)*\.b?f\d"
     r"|v_(pk_|dual_)?(add|sub|subrev)_b?f\d",
