@@ -57,7 +57,7 @@ def find_the_lane() -> Exercise:
     exercise = Exercise(
         "Find the lane",
         f"Write `place(row, column)`, which returns the `(lane, register)` in which `{_WIDE}` "
-        "leaves that element of D. Read the pattern off the map above, and use only arithmetic.",
+        "leaves that element of D. Read the pattern off its map, and use only arithmetic.",
         hints=[
             "Follow column 0 downwards. After how many rows does the lane change, and to what?",
             "Rows come in groups of four. Even groups are in lanes 0 to 31, and odd ones in 32 "
