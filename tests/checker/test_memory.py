@@ -58,6 +58,11 @@ def test_promises_beyond_values(before, after):
     assert wb.check(function(before), function(before)).kind == "identical"
 
 
+def test_shrinking_keeps_to_the_wrong_value_when_an_alignment_is_wrong_too():
+    after = function(f"{LOAD}, align 16; {KEEP.replace('%x', '0.0')}")
+    assert wb.check(function(f"{LOAD}; {KEEP}"), after).example.differences == [("%q[1]", 1, 0)]
+
+
 def test_dereferenceable_memory_may_be_read():
     parameters = "ptr dereferenceable(16) %p, ptr %q"
     wide = f"{LOAD}; {KEEP}; %v = load <4 x float>, ptr %p, align 4"
@@ -75,6 +80,13 @@ def test_a_stride_is_at_least_the_height_and_varies():
 
     verdict = wb.check(copy("%stride"), copy(3))
     assert (verdict.kind, verdict.example.inputs["stride"] != 3) == ("miscompile", True)
+
+
+@pytest.mark.parametrize("memory", [[2.5], np.array([2.5], np.float32), (2.5, 2.5)])
+def test_own_memory(memory):
+    before, after = function(f"{LOAD}; {KEEP}"), function(KEEP.replace("%x", "2.5"))
+    assert wb.check(before, after, inputs={"p": memory}).kind == "identical"
+    assert wb.check(before, after, inputs={"p": [3]}).example.before == 3
 
 
 def test_globals_are_compared():

@@ -49,6 +49,18 @@ CASES = {
         FUSED.replace("%r", "%s") + "; r = fmul fast s d",
         "miscompile",
     ),
+    "flag downstream of a fusion that seldom shows": (
+        "m = fmul a b; s = fadd m c; t = fadd s 300.0; r = fmul fast t d",
+        FUSED.replace("%r", "%s") + "; t = fadd s 300.0; r = fmul fast t d",
+        "miscompile",
+    ),
+    "constant factors kept in an fmuladd": (
+        "%s = call fast float @llvm.fmuladd.f32(float 3.0, float 0x3FB99999A0000000, float %a); "
+        "t = fadd fast s b; r = fadd fast t c",
+        "%s = call fast float @llvm.fmuladd.f32(float 3.0, float 0x3FB99999A0000000, float %a); "
+        "t = fadd fast s c; r = fadd fast t b",
+        "permitted",
+    ),
     "flag upstream": (
         "a2 = fadd fast a d; m = fmul a2 b; r = fadd m c",
         "a2 = fadd fast a d; " + FUSED.replace("%a", "%a2"),

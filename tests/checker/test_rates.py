@@ -71,15 +71,14 @@ def test_no_accusation_beyond_straight_lines(shape, type):
 # What LLVM 22 makes of these breaks LangRef: each involves an instruction without the flag.
 BEYOND_LANGREF = {
     "cancels an unflagged sum": "%s = fadd float %a, %b\n%r = fsub reassoc nsz float %s, %b",
-    "merges an unflagged product": "%s = fmul float %a, 3.0\n%r = fadd reassoc nsz float %s, %a",
-    "moves ninf to a product": "%s = fmul float %a, %b\n%t = fdiv float %s, 3.0\n"
-    "%r = fneg ninf float %t",
+    "regroups an unflagged product": "%s = fmul float %a, %b\n%r = fmul reassoc float %s, %b",
+    "moves ninf to a quotient": "%s = fdiv float %a, %b\n%r = fmul ninf float %s, -1.0",
     "narrows with ninf": "%x = fpext float %a to double\n%y = fpext float %b to double\n"
     "%s = fmul ninf double %x, %y\n%r = fptrunc double %s to float",
 }
 
 
-@pytest.mark.parametrize("name", ["cancels an unflagged sum", "narrows with ninf"])
+@pytest.mark.parametrize("name", BEYOND_LANGREF)
 def test_where_llvm_goes_beyond_langref_the_example_shows_it(name):
     source = f"define float @f(float %a, float %b) {{\n{BEYOND_LANGREF[name]}\nret float %r }}"
     step = wb.run(source, ["llvm:instcombine"]).steps[0]

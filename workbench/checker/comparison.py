@@ -115,7 +115,7 @@ class Comparison:
         )
 
     def fails_on(self, inputs: Inputs) -> Array:
-        """For each of those inputs, whether the new version is wrong on it."""
+        """For each of those inputs, whether the new version is wrong on it, in the same way."""
         other, fails = self.on(inputs), np.zeros(len(inputs), bool)
-        fails[other.kept] = other.wrong
+        fails[other.kept] = other.wrong & (other.complaint == self.complaint)
         return fails

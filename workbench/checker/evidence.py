@@ -1,7 +1,7 @@
 """The runs behind a verdict, and what a reader may ask of them."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from decimal import Decimal
 
 import numpy as np
@@ -68,20 +68,8 @@ class Evidence:
         if given is None:
             comparison, trial, _, _ = self._telling
             return follow(comparison.before, comparison.after, comparison.inputs.take([trial]))
-        if isinstance(given, Mapping):
-            given = {name: self._as_memory(name, value) for name, value in given.items()}
         try:
             inputs = Generator(comparison.before, given).batches()[0]
         except Unrunnable as error:
             raise WorkbenchError(f"that input cannot be run: {error}") from None
         return follow(comparison.before, comparison.after, inputs.take([0]))
-
-    def _as_memory(self, name: object, value: object) -> object:
-        """Plain numbers for a pointer are taken to be of the type that the function finds there."""
-        inputs = self.comparisons[0].inputs
-        for parameter, (store, offsets) in zip(inputs.parameters, inputs.places, strict=True):
-            named = parameter.name == "%" + str(name).removeprefix("%")
-            if named and offsets is not None and isinstance(value, list | int | float):
-                with np.errstate(all="ignore"):
-                    return np.array(value, ndmin=1).astype(inputs.stores[store].data.dtype)
-        return value

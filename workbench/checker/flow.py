@@ -70,6 +70,7 @@ class Operation(NamedTuple):
     mode: Arithmetic = Arithmetic()
     instruction: Instruction | None = None
     exact: bool = False  # it cannot round, short of overflow and underflow
+    inner: bool = False  # a step on the way to its instruction's result
     dot: Dot | None = None  # what it adds to its argument
 
 
@@ -182,7 +183,7 @@ class Flow:
         a, b, c = (self.operand(event, slot) for slot in range(3))
         if form == "fma" and not self.splits_fmuladd:
             return self.operate(base._replace(kind="fma", arguments=(a, b, c)), result)
-        product = self.operate(base._replace(kind="mul", arguments=(a, b)))
+        product = self.operate(base._replace(kind="mul", arguments=(a, b), inner=True))
         return self.operate(base._replace(kind="add", arguments=(product, c)))
 
     def _matrix_product(self, event: Event, base: Operation, result: Array) -> Lanes:
@@ -192,8 +193,8 @@ class Flow:
         total = None
         for k in range(depth):
             factors = a.take(k * height + row), b.take(column * depth + k)
-            term = self.operate(base._replace(kind="mul", arguments=factors))
-            summed = base._replace(kind="add", arguments=(total or term, term))
+            term = self.operate(base._replace(kind="mul", arguments=factors, inner=depth > 1))
+            summed = base._replace(kind="add", arguments=(total or term, term), inner=k < depth - 1)
             total = self.operate(summed) if total else term
         assert total
         return total

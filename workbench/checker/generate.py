@@ -16,7 +16,7 @@ from workbench.ir.types import I8, Type
 from workbench.numerics.arrays import Array
 from workbench.sim.values import DESCRIPTOR_SPACE, FAT_POINTER_SPACE, dtype_of, wrapped
 
-MOST_TRIALS, FEWEST_TRIALS = 768, 8
+MOST_TRIALS, FEWEST_TRIALS = 640, 8
 _VALUES_IN_ALL = 600_000  # over all trials, while that leaves enough of them
 _MOST_BYTES = 2**24  # behind one pointer
 _SURVEYED = 8
@@ -90,7 +90,8 @@ class Generator:
         return len(self._given) == len(self._parameters)
 
     def _own_trials(self, wanted: int) -> int:
-        counts = [len(each) for each in self._given.values() if isinstance(each, np.ndarray)]
+        values = [each for each in self._given.values() if not isinstance(each, Range)]
+        counts = [1 if isinstance(each, list) else len(each) for each in values]
         if max(counts, default=1) > 1 or len(counts) == len(self._parameters):
             return max(counts, default=1)
         return max(wanted, FEWEST_TRIALS)
@@ -125,10 +126,11 @@ class Generator:
         random, shape = self._random, (self._trials, count)
         if isinstance(given, np.ndarray):
             return np.broadcast_to(given, (self._trials, given.shape[1])).copy()
+        assert not isinstance(given, list)
         with np.errstate(all="ignore"):
             if not element.format:
                 if given or self._tame:
-                    low, high = given or Range(0, 3)
+                    low, high = map(int, given or Range(0, 3))
                     return wrapped(random.integers(low, high, shape, endpoint=True), element.bits)
                 values = samples.integers(random, element.bits, shape, self._integers)
                 return wrapped(values, element.bits)
@@ -186,6 +188,9 @@ class Generator:
     def _memory(self, group: Sequence[int]) -> tuple[Store, list[Array]]:
         needs, given = [self.survey.needs[index] for index in group], self._given.get(group[0])
         name, element = self._parameters[group[0]].name, needs[0].element
+        if isinstance(given, list):
+            with np.errstate(all="ignore"):
+                given = np.array([given]).astype(dtype_of(element))
         if isinstance(given, np.ndarray):
             bytes = self._values(element, 0, given).view(np.uint8)
             whole = bytes.shape[1] - bytes.shape[1] % (element.bits // 8)

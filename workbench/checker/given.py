@@ -25,7 +25,8 @@ class Range(NamedTuple):
 
 
 # An array is (trials or 1, lanes), or for a pointer (trials or 1, bytes).
-Given = Array | Range
+# A list has plain numbers for a pointer, of whatever type the function finds there.
+Given = Array | Range | list[Any]
 
 
 def read_given(function: Function, inputs: object) -> dict[int, Given]:
@@ -45,6 +46,11 @@ def read_given(function: Function, inputs: object) -> dict[int, Given]:
         for index, each in chosen.items()
         if _is_range(each)
     }
+    for index, each in chosen.items():
+        numbers = each if isinstance(each, list) else [each]
+        if function.parameters[index].type.kind == "ptr" and numbers:
+            if all(isinstance(number, Real) for number in numbers):
+                given[index] = numbers
     rest = {
         index: each for index, each in chosen.items() if index not in given and each is not None
     }

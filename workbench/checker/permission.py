@@ -72,6 +72,7 @@ class Permission:
         algebra = self._algebra
         if algebra:
             algebra.add(None, self._readings(frozenset())[0])
+            yield self._replay(Strategy(exits_only=True))
         yield (replay := self._replay(Strategy()))
         if algebra:
             for replay in self._deeper(algebra, replay):  # noqa: B020

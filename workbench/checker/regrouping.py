@@ -22,8 +22,9 @@ from workbench.numerics.arrays import Array
 # A region may be computed with an fma if a sum with `contract` follows a product with it, or if
 # nothing in the region lacks that flag.
 _PRODUCT, _FUSABLE, _NO_CONTRACT = 4, 8, 16
-# A rewrite is the same on every input, so a lane that fails on fewer than this met a coincidence.
-_BY_CHANCE = 1 / 16
+# A rewrite is the same on every input. So a lane that fails this rarely, for each time that it is
+# seen to be rightly regrouped, met a coincidence.
+_BY_CHANCE = 1 / 8
 _FIRST_LOOK = 8  # rows
 
 
@@ -32,6 +33,7 @@ class Strategy(NamedTuple):
 
     trust_unchanged: bool = True  # the operation as written, if that is among them
     earliest: bool = False
+    exits_only: bool = False  # quicker: values that only the region uses are not looked for
 
 
 class Regrouped(NamedTuple):
@@ -79,7 +81,7 @@ class Regrouping:
             exact = copied(self._exact[source], self._flow.values[source], values)
             state = self._states[source]
         elif operation.exact:
-            exact, inherited = self._unrounded(operation, None)
+            exact, inherited = self._unrounded(operation)
             state = state | inherited
         else:
             exact = residues.of_floats(values)
@@ -88,9 +90,13 @@ class Regrouping:
             self.constants.update(np.abs(data[np.isfinite(data)].astype(float)).tolist())
         self._store(ids, exact, state, passing)
 
+    def pass_through(self, operation: Operation, ids: Array) -> None:
+        """An operation with `reassoc` whose rounded result does not matter."""
+        self._store(ids, *self._unrounded(operation), np.zeros((1, 1), np.uint8))
+
     def settle(self, operation: Operation, ids: Array, choice: Choice, judged: Array) -> Regrouped:
         """An operation with `reassoc`. `judged` is where its result matters."""
-        exact, state = self._unrounded(operation, choice)
+        exact, state = self._unrounded(operation)
         unchanged = self._is_unchanged(choice, judged)
         if unchanged.all() and self._strategy.trust_unchanged:
             self._store(ids, exact, state, np.zeros((1, 1), np.uint8))
@@ -102,12 +108,13 @@ class Regrouping:
         regular &= ~(unchanged & self._strategy.trust_unchanged)
         allowed = (match.state & FUSED == 0) | (state & (_FUSABLE | _NO_CONTRACT) != _NO_CONTRACT)
         found = match.found & regular & allowed
-        data[rows] = np.where(found, match.value.astype(data.dtype), data[rows])
+        written, value = data[rows], match.value.astype(data.dtype)
+        data[rows] = np.where(found, value, written)
         several = found & (match.low.astype(data.dtype) != match.high.astype(data.dtype))
         self.matched += int(found.sum())
 
         passing = np.zeros(ids.shape, np.uint8)
-        passing[rows] = _marks_of_pick(regular, found, several)
+        passing[rows] = _marks_of_pick(regular, found, found & (value != written), several)
         passing[rows] |= mark(FREE, found & (match.state & IRREGULAR != 0))
         self._store(ids, exact, state, passing)
         # Regrouping moves overflows, NaNs and the signs of zeros about, so those are not judged.
@@ -133,7 +140,7 @@ class Regrouping:
             unchanged |= lanes
         return unchanged
 
-    def _unrounded(self, operation: Operation, choice: Choice | None) -> tuple[Array, Array]:
+    def _unrounded(self, operation: Operation) -> tuple[Array, Array]:
         kind, rows = operation.kind, self._rows
         arguments = [each.ids[rows] for each in operation.arguments]
         operands = [self._exact[each] for each in arguments]
@@ -142,14 +149,14 @@ class Regrouping:
         if kind == "fma" or (inst and inst.op == "llvm.fmuladd"):
             state = state | _FUSABLE
         elif "contract" not in operation.flags:
-            state = state | _NO_CONTRACT * (not operation.exact)
+            state = state if operation.exact else state & (255 - _PRODUCT) | _NO_CONTRACT
         elif kind in ("mul", "div"):
             state = state | _PRODUCT
         else:
             state = state | mark(_FUSABLE, state & _PRODUCT != 0)
         if kind == "div":
             state = state | mark(IRREGULAR, operands[1] == 0)
-        elif choice and kind != "mul" and "contract" in operation.flags:
+        elif kind != "mul" and {"contract", "reassoc"} <= operation.flags:
             for slot in (2,) if kind == "fma" else (0, 1):
                 operands[slot], fused = self._if_fused(operation.arguments[slot], operands[slot])
                 state = state | mark(_FUSABLE, fused)
@@ -179,10 +186,10 @@ class Regrouping:
             column[ids[self._rows]] = items
 
 
-def _marks_of_pick(regular: Array, found: Array, several: Array) -> Array:
+def _marks_of_pick(regular: Array, found: Array, moved: Array, several: Array) -> Array:
     """Rare misses and rare ties are coincidences. Ties on most inputs are a real doubt."""
     count, missed = regular.sum(axis=0), regular & ~found
-    rarely_missed = missed.sum(axis=0) <= _BY_CHANCE * count
+    rarely_missed = missed.sum(axis=0) <= _BY_CHANCE * moved.sum(axis=0)
     rarely_several = several.sum(axis=0) < count / 2
     chance = missed & rarely_missed | several & rarely_several
     return mark(FREE, chance) | mark(DOUBTFUL, several & ~rarely_several)

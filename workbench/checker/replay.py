@@ -11,19 +11,21 @@ import numpy as np
 from workbench.checker import leeway
 from workbench.checker.accesses import access_of
 from workbench.checker.algebra import Algebra
-from workbench.checker.flow import COPIES, Flow, Operation
+from workbench.checker.flow import ARITHMETIC, COPIES, Flow, Operation
 from workbench.checker.forms import Forms
 from workbench.checker.inputs import Inputs
 from workbench.checker.outputs import DOUBTFUL, FREE, SIGN_FREE
 from workbench.checker.programs import Program
 from workbench.checker.record import Record
 from workbench.checker.regrouping import Regrouping, Strategy
+from workbench.ir.core import Operand
 from workbench.numerics.arrays import Array
 from workbench.numerics.denormals import IEEE
 from workbench.sim.machine import Event
 from workbench.sim.values import ANY_UNDEF, POISON, Datum, Value, make
 
 _OURS = FREE | SIGN_FREE | DOUBTFUL
+_REGROUPS = {*ARITHMETIC, "llvm.fmuladd", "llvm.matrix.multiply"}
 _UNJUDGED = FREE | POISON | ANY_UNDEF
 
 
@@ -45,7 +47,8 @@ class Replay(Flow):
             Regrouping(self, record, algebra, self.forms, ordinary, strategy) if algebra else None
         )
         self._steered_by = np.zeros(self.rows, np.uint8)  # the marks of conditions and addresses
-        self._mode = IEEE
+        self._mode, self._exits_only = IEEE, strategy.exits_only
+        self._inner = _inside_regions(program) if strategy.exits_only else set()
         self.result = program.run(inputs, self)
 
     def steered_by(self, bits: int) -> Array:
@@ -86,7 +89,7 @@ class Replay(Flow):
             regroups = False
         else:
             # An operation on constants alone is folded as it stands.
-            regroups = "reassoc" in operation.flags and len(data) == len(ids)
+            regroups = "reassoc" in operation.flags and (operation.inner or len(data) == len(ids))
             data, marks = self._settle_arithmetic(operation, ids, data, regroups=regroups)
         if regrouping and not regroups:
             regrouping.note(operation, ids, data)
@@ -101,6 +104,14 @@ class Replay(Flow):
             np.bitwise_or,
             [regrouping.inherited_marks(x) if regrouping else x.marks for x in operation.arguments],
         )
+        inst = operation.instruction
+        if (
+            regrouping
+            and self._exits_only
+            and (operation.inner or (inst and inst.id in self._inner))
+        ):
+            regrouping.pass_through(operation, ids)
+            return data, leeway.of_arithmetic(operation, data, marks, self._mode)
         judged = np.broadcast_to(marks & _UNJUDGED == 0, ids.shape)
         judged = judged if operation.live is None else judged & operation.live
         choice = self.forms.choose(operation, data, judged)
@@ -110,3 +121,13 @@ class Replay(Flow):
         data, own = regrouping.settle(operation, ids, choice, judged & (marks & _UNJUDGED == 0))
         regrouping.keep_passing(ids, marks)
         return data, marks | own
+
+
+def _inside_regions(program: Program) -> set[Operand]:
+    """The values that only arithmetic with `reassoc` uses."""
+    inside: set[Operand] = set()
+    outside: set[Operand] = set()
+    for inst in program.instructions():
+        regroups = inst.op in _REGROUPS and "reassoc" in inst.flags
+        (inside if regroups else outside).update(inst.operands)
+    return inside - outside

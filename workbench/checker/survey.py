@@ -157,7 +157,7 @@ def _need(run: Run, index: int, parameter: Parameter, watcher: _Watcher) -> Need
     usual: set[int] = set()
     for inst, type, addresses in watcher.seen.values():
         if touched.is_near(int(addresses[0])):
-            need.align = max(need.align, inst.details.align)
+            need.align = max(need.align, inst.details.align or run.machine.layout.align(type))
             need.tags.add(alias_tag(inst))
             offsets = (addresses - touched.base).tolist()
             if type == element:

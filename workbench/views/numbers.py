@@ -1,5 +1,6 @@
 """The Numbers view: a verdict, how far results moved, the worst input, and one input traced."""
 
+import re
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any
@@ -20,6 +21,9 @@ _MOST_LANES = 4  # of a traced value
 _MOST_ROWS = 8
 _ROWS_AROUND = 30  # the place where two traces part
 _LONGEST_INSTRUCTION = 72
+_TYPE_SUFFIXES = re.compile(
+    r"(\.(v\d+)?(b?f|i|p)\d+)+\("
+)  # of an intrinsic; its operands show them
 
 
 def numbers_view(verdict: Verdict) -> Document:
@@ -147,7 +151,7 @@ def _row(pair: Pair, first: bool, texts: Texts) -> list[Cell]:
     tone: Tone = "bad" if first else "warning" if pair.parts else "plain"
     cells, start = [Cell("≠" * pair.parts, tone)], _first_difference(pair)
     for line in (pair.before, pair.after):
-        text = texts(line) if line else ""
+        text = _TYPE_SUFFIXES.sub("(", texts(line)) if line else ""
         if len(text) > _LONGEST_INSTRUCTION:
             text = text[: _LONGEST_INSTRUCTION - 1] + "…"
         cells += [Cell(text, tone, True), Cell(_value(line, start) if line else "", tone, True)]
