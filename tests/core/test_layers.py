@@ -1,4 +1,5 @@
 import ast
+import functools
 import subprocess
 import sys
 
@@ -18,7 +19,12 @@ LAYERS = [
 LAYER = {name: index for index, names in enumerate(LAYERS) for name in names.split()}
 
 
+@functools.cache
 def imports():
+    return list(read_imports())
+
+
+def read_imports():
     for path in PACKAGE.rglob("*.py"):
         package = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):

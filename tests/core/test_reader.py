@@ -214,3 +214,16 @@ def test_later_triples_name_the_chip(version, chip):
     )
     for again in (module, wb.load(str(module))):
         assert f"--{chip}" in wb.run(again, []).asm
+
+
+def test_the_32_bit_record_count_of_earlier_llvm():
+    name = "ptr addrspace(8) @llvm.amdgcn.make.buffer.rsrc.p8.p1(ptr addrspace(1)"
+    text = f"""define void @f(ptr addrspace(1) %0, i32 %1) {{
+          %3 = call {name} %0, i16 0, i32 -2, i32 159744)
+          %4 = call {name} %0, i16 0, i32 %1, i32 159744)
+          ret void
+        }}
+        declare {name} readnone, i16, i32, i32)"""
+    printed = str(wb.load(text))
+    assert "i16 0, i64 4294967294, i32 159744" in printed
+    assert "zext i32 %1 to i64" in printed

@@ -1,8 +1,9 @@
-"""Spellings of later LLVM, translated to those of the LLVM inside llvmlite.
+"""Spellings of other LLVM versions, translated to those of the LLVM inside llvmlite.
 
 A translation never adds or removes a line, so errors keep their line numbers.
 """
 
+import itertools
 import re
 from collections.abc import Callable
 from fractions import Fraction
@@ -36,6 +37,11 @@ _ASYNC_DECLARATION = re.compile(
     r"^[ \t]*declare void @llvm\.amdgcn\.(?:wait\.)?asyncmark\(.*", re.M
 )
 _ASYNC_WAIT = re.compile(r"@llvm\.amdgcn\.wait\.asyncmark\([^()]*\)")
+_RECORD_COUNT = re.compile(
+    r"^(?P<start>[^;\n]*@llvm\.amdgcn\.make\.buffer\.rsrc[\w.]*\(.*?, i16[^,\n]*, )"
+    r"i32(?: noundef)?(?: (?P<count>%[-\w.$]+|-?\d+))?(?=,)",
+    re.M,
+)
 _MODE_NAMES = {"preservesign": "preserve-sign", "positivezero": "positive-zero"}
 _LARGEST_EXPONENT = 20_000  # beyond every format's range; keeps exact arithmetic small
 
@@ -61,6 +67,20 @@ def translate_async_copies(text: str) -> tuple[str, str | None]:
         "LLVM 22 lacks the asynchronous loads to shared memory, so they became ordinary ones, and "
         "each wait for them waits for everything: the results are the same, the assembly is slower"
     )
+
+
+def translate_record_counts(text: str) -> str:
+    """Up to LLVM 21 a buffer's record count was an i32, and LLVM 22 does not upgrade it."""
+    serial = itertools.count()
+
+    def widened(found: re.Match[str]) -> str:
+        start, count = found["start"], found["count"] or ""
+        if not count.startswith("%"):
+            return f"{start}i64 {count and int(count) % 2**32}".rstrip()
+        name = f"%records.wide{next(serial)}"
+        return f"{name} = zext i32 {count} to i64 {start}i64 {name}"
+
+    return _RECORD_COUNT.sub(widened, text) if "make.buffer.rsrc" in text else text
 
 
 def translate_denormal_attribute(text: str) -> str:
