@@ -2,6 +2,8 @@
 
 import xml.etree.ElementTree as ElementTree
 
+import ml_dtypes
+import numpy as np
 import pytest
 
 import workbench as wb
@@ -30,6 +32,25 @@ def test_fp8_is_the_chips_own():
             element
         }
     assert not wb.catalogue("gfx950", dtype="f8E4M3FNUZ").candidates
+
+
+@pytest.mark.parametrize(
+    ("given", "name"),
+    [
+        (np.float16, "f16"),
+        (np.dtype("i1"), "i8"),
+        (ml_dtypes.bfloat16, "bf16"),
+        (ml_dtypes.float8_e5m2fnuz, "bf8"),
+    ],
+)
+def test_numpy_types_mean_what_their_names_do(given, name):
+    found = wb.catalogue("gfx942", dtype=given).candidates
+    assert found and found == wb.catalogue("gfx942", dtype=name).candidates
+
+
+def test_a_truth_value_is_no_row():
+    with pytest.raises(wb.WorkbenchError, match="row"):
+        wb.lane_map("v_mfma_f32_32x32x8_f16").where("A", True, 1)
 
 
 def test_the_accumulator_narrows_the_list():

@@ -120,5 +120,9 @@ def _operand(matrix: str) -> Operand:
 
 
 def _check_range(what: str, value: object, size: int) -> None:
-    if not isinstance(value, numbers.Integral) or not 0 <= int(value) < size:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, numbers.Integral)
+        or not 0 <= int(value) < size
+    ):
         raise WorkbenchError(f"{what} is from 0 to {size - 1}, not {value!r}")

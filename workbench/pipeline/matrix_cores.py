@@ -28,7 +28,7 @@ from workbench.targets.matrix_instructions import (
 )
 from workbench.targets.matrix_tiling import Tiling, cheapest_tiling
 
-Types = str | Sequence[str]
+Types = str | type | Sequence[str | type]
 
 _USUAL_CHIP = "gfx942"
 _ALIASES = {"half": "f16", "fp16": "f16", "bfloat": "bf16", "float": "f32", "fp32": "f32"}
@@ -169,19 +169,23 @@ def _product(shape: str | Sequence[int]) -> tuple[int, int, int]:
     return int(found[1]), int(found[2]), int(found[3])
 
 
-def _element(name: str, chip: Target) -> str:
+def _element(name: object, chip: Target) -> str:
     known = {t: t for each in all_instructions() for t in (each.a, each.d)}
     known |= _ALIASES | dict(CORES[chip.chip].bytes_mean or OCP)
     by_lower_case = {key.lower(): value for key, value in known.items()}
-    if str(name).lower() not in by_lower_case:
-        raise unknown_name("type", name, known)
-    return by_lower_case[str(name).lower()]
+    given = getattr(name, "__name__", str(name))
+    # numpy's float16 is f16, and its float8_e4m3fn f8E4M3FN.
+    word = re.sub(r"float(\d+)_?", r"f\1", given.lower()).replace("int32", "i32")
+    if word not in by_lower_case:
+        raise unknown_name("type", given, known)
+    return by_lower_case[word]
 
 
 def _input_types(dtype: Types | None, chip: Target) -> tuple[str, ...]:
     if dtype is None:
         return ()
-    names = list(dtype) if isinstance(dtype, tuple | list) else str(dtype).split(",")
+    given = dtype.split(",") if isinstance(dtype, str) else dtype
+    names: Sequence[object] = given if isinstance(given, tuple | list) else [given]
     if len(names) not in (1, 2):
         raise WorkbenchError(f"dtype is one type, or those of A and B, not {dtype!r}")
     return _element(names[0], chip), _element(names[-1], chip)

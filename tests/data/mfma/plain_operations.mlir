@@ -145,3 +145,19 @@ func.func @root(%x: i64, %y: i64) -> i64 {
   %r = arith.fptosi %scaled : f32 to i64
   return %r : i64
 }
+
+func.func @several_dimensions(%x: i64, %y: i64) -> i64 {
+  %table = arith.constant dense<[[[1, 2], [3, 4], [5, 6]], [[7, 8], [9, 10], [11, 12]]]> : vector<2x3x2xi64>
+  %weights = arith.constant dense<[1, 5, 25, 125, 625, 3125]> : vector<6xi64>
+  %xs = vector.broadcast %x : i64 to vector<2x3x2xi64>
+  %sum = arith.addi %table, %xs : vector<2x3x2xi64>
+  %row = vector.extract %sum[0, 2] : vector<2xi64> from vector<2x3x2xi64>
+  %one = vector.extract %table[1, 1, 0] : i64 from vector<2x3x2xi64>
+  %a = vector.insert %row, %table[1, 0] : vector<2xi64> into vector<2x3x2xi64>
+  %b = vector.insert %y, %a[1, 2, 1] : i64 into vector<2x3x2xi64>
+  %plane = vector.extract %b[1] : vector<3x2xi64> from vector<2x3x2xi64>
+  %flat = vector.shape_cast %plane : vector<3x2xi64> to vector<6xi64>
+  %weighted = arith.muli %flat, %weights : vector<6xi64>
+  %r = vector.reduction <add>, %weighted, %one : vector<6xi64> into i64
+  return %r : i64
+}

@@ -43,7 +43,7 @@ def lower_buffers(fn: Editor) -> None:
             continue
         _remark_on_caveats(fn, node, op)
         buffer = _Buffer(op, op.split(node.operands), fn.target)
-        with fn.rewrite(rule, node, buffer.description()):
+        with fn.rewrite(rule, node, _description(buffer)):
             fn.replace(node, buffer.access() if op.value else buffer.descriptor(FAT_BUFFER_SPACE))
 
 
@@ -72,13 +72,6 @@ class _Buffer:
         self.starts_at_offset = op.value is not None or op.resetOffset
         self.flags = buffers.descriptor_flags(target, bounds_check=op.boundsCheck)
         self.records = self._records()
-
-    def description(self) -> str:
-        """The buffer's size and flags, and what an access past its end does."""
-        size = f"{self.records:,} bytes" if isinstance(self.records, int) else "a run-time size"
-        checked = self.op.boundsCheck or not buffers.is_rdna(self.target)
-        rule = "past its end, loads give 0 and stores vanish" if checked else "bounds are unchecked"
-        return f"a buffer of {size} with the flags {self.flags:#010x}; {rule}"
 
     def descriptor(self, space: int) -> Value:
         base: Value = self.operands.pointer
@@ -139,3 +132,12 @@ class _Buffer:
         for index, stride in zip(self.operands.indices, self.extent.strides, strict=True):
             total = add(total, multiply(index, resized(stride, I32, "stride"), "row"), "index")
         return add(total, self.op.indexOffset, "index")
+
+
+def _description(buffer: _Buffer) -> str:
+    """The buffer's size and flags, and what an access past its end does."""
+    records = buffer.records
+    size = f"{records:,} bytes" if isinstance(records, int) else "a run-time size"
+    checked = buffer.op.boundsCheck or not buffers.is_rdna(buffer.target)
+    rule = "past its end, loads give 0 and stores vanish" if checked else "bounds are unchecked"
+    return f"a buffer of {size} with the flags {buffer.flags:#010x}; {rule}"

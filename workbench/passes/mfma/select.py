@@ -31,7 +31,8 @@ def select_mfma(fn: Editor) -> None:
     for node in fn:
         if node.op not in MATRIX_OPS:
             continue
-        op, rule = matrix_op(node.details.callee), _RULES[node.op]
+        op = matrix_op(node.details.callee)
+        rule = _RULES[node.op]
         try:
             call = match_operation(op, fn.target)
         except Unsupported as refusal:

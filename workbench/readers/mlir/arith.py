@@ -6,7 +6,7 @@ from workbench.errors import unknown_name
 from workbench.ir import constants
 from workbench.ir.mlir_types import ValueType, element_bits
 from workbench.ir.opcodes import FLAGS
-from workbench.readers.mlir.cursor import STRING, WORD
+from workbench.readers.mlir.cursor import STRING, WORD, Cursor
 from workbench.readers.mlir.operation import I1, Operation, call, reads
 from workbench.readers.mlir.writer import Value
 
@@ -43,7 +43,7 @@ def constant(op: Operation) -> Value:
             return Value(I1, cursor.match(WORD))
         dense = cursor.accept("dense") and cursor.accept("<")
         if dense and cursor.at("["):
-            texts = cursor.bracketed("[", lambda: cursor.take(_NUMBER, "a number"))
+            texts = _numbers(cursor)
         else:
             texts = [cursor.match(STRING) or cursor.take(_NUMBER, "a number")]
         (type,) = op.read("> : V" if dense else ": V")
@@ -54,6 +54,12 @@ def constant(op: Operation) -> Value:
     op.check(len(texts) in (1, type.lanes), f"lists {len(texts)} values for {type}")
     lanes = [_bits(op, text, type.element) for text in texts] * (type.lanes // len(texts))
     return Value(type, constants.from_lanes(type.llvm, lanes).text)
+
+
+def _numbers(cursor: Cursor) -> list[str]:
+    if not cursor.at("["):
+        return [cursor.take(_NUMBER, "a number")]
+    return [each for row in cursor.bracketed("[", lambda: _numbers(cursor)) for each in row]
 
 
 def _bits(op: Operation, text: str, element: str) -> int:

@@ -1,6 +1,7 @@
 """MLIR's words, attributes and types, read from a place in the text."""
 
 import contextlib
+import math
 import re
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
@@ -31,6 +32,19 @@ _ELEMENT = re.compile(
 _NAMED_SPACES = {"global": 1, "workgroup": SHARED_SPACE, "private": PRIVATE_SPACE}
 _NAMED_SPACES |= {"fat_raw_buffer": FAT_BUFFER_SPACE, "storage_buffer": 1}
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
+
+
+class Flattened(ValueType):
+    """A vector of several dimensions, held as one, in row-major order."""
+
+    shape: tuple[int, ...] = ()
+
+    def __str__(self) -> str:
+        return f"vector<{'x'.join(map(str, shape_of(self)))}x{self.element}>"
+
+
+def shape_of(type: ValueType) -> tuple[int, ...]:
+    return getattr(type, "shape", ()) or (type.lanes,) * bool(type.length)
 
 
 class Cursor:
@@ -235,14 +249,18 @@ class Cursor:
         return sizes
 
     def _vector(self) -> ValueType:
-        start, sizes = self.offset, self._dimensions()
-        if len(sizes) != 1 or not sizes[0]:
-            raise self.error("only vectors of one fixed dimension can be read", start)
-        if sizes[0] > limits.MAX_VECTOR_LENGTH:
+        start, shape = self.offset, tuple(size or 0 for size in self._dimensions())
+        if not shape or not all(shape):
+            raise self.error("only vectors of fixed sizes can be read", start)
+        if (length := math.prod(shape)) > limits.MAX_VECTOR_LENGTH:
             limit = limits.MAX_VECTOR_LENGTH
             raise self.error(f"this vector is too long; the limit is {limit:,} elements", start)
-        found = ValueType(self._element(), sizes[0])
+        element = self._element()
         self.expect(">")
+        if len(shape) == 1:
+            return ValueType(element, length)
+        found = Flattened(element, length)
+        found.shape = shape
         return found
 
     def _memref(self) -> MemRefType:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from workbench.errors import SourceError
 from workbench.ir.mlir_types import ValueType
 from workbench.ir.tokens import quoted
-from workbench.readers.mlir.cursor import WORD, Cursor, MlirType
+from workbench.readers.mlir.cursor import WORD, Cursor, Flattened, MlirType
 from workbench.readers.mlir.writer import Index, Line, Names, Value, Writer
 
 INDEX, I1, I32 = ValueType("index"), ValueType("i1"), ValueType("i32")
@@ -20,6 +20,15 @@ _RESULT_NUMBER = re.compile(r"#[0-9]+")
 _RETURNS = ("return", "func.return", "gpu.return", "util.return", "scf.yield", "affine.yield")
 BRANCHES = ("cf.br", "cf.cond_br")
 _ENDS = ("}", "scf.condition", *_RETURNS, *BRANCHES)
+_ANY_RANK: tuple[str, ...] = (
+    "arith.",
+    "math.",
+    "ub.",
+    "vector.fma",
+    "vector.shape_cast",
+    "vector.bitcast",
+)
+_ANY_RANK += ("vector.broadcast", "vector.from_elements", "vector.to_elements")
 # Real operations have names so alike that only a very near one can be what was meant.
 _MISSPELT = 0.93
 
@@ -177,7 +186,7 @@ class Operation:
             "%*": lambda: cursor.separated(self.use) if cursor.at("%") else [],
             "[%]": lambda: cursor.bracketed("[", self.use),
             "T": cursor.type,
-            "V": cursor.value_type,
+            "V": self._value_type,
             "M": cursor.memref_type,
             "N": cursor.integer,
             "W": lambda: cursor.take(WORD, "a word"),
@@ -190,6 +199,14 @@ class Operation:
             else:
                 cursor.expect(word)
         return found
+
+    def _value_type(self) -> ValueType:
+        type = self.cursor.value_type()
+        self.check(
+            not isinstance(type, Flattened) or self.name.startswith(_ANY_RANK),
+            f"is read only for vectors of one dimension; vector.shape_cast makes one of {type}",
+        )
+        return type
 
     def use(self) -> Use:
         start, name = self.cursor.offset, self.cursor.take(VALUE_NAME, "a value such as %a")

@@ -1,11 +1,13 @@
 """The operations of the `vector` dialect that move elements about."""
 
+import math
 from collections.abc import Iterable
 
 from workbench.errors import unknown_name
 from workbench.ir.constants import integers
 from workbench.ir.mlir_types import ValueType
 from workbench.ir.types import I32, I64
+from workbench.readers.mlir.cursor import shape_of
 from workbench.readers.mlir.operation import INDEX, Operation, call, reads
 from workbench.readers.mlir.writer import Value
 
@@ -32,40 +34,60 @@ def _resized(op: Operation, value: Value, length: int) -> str:
     return str(Value(value.type._replace(length=length), name))
 
 
-def _position(op: Operation) -> str:
+def _positions(op: Operation) -> list[Value]:
     """In today's spelling, or in that of `extractelement`, which states its type."""
-    op.read("[")
     if op.name.endswith("element"):
-        return str(op.value(*op.read("% : V ]")))
-    position, _ = op.index(), op.read("]")
-    return f"i64 {position}"
+        return [op.value(*op.read("[ % : V ]"))]
+    return [Value(INDEX, str(each)) for each in op.cursor.bracketed("[", op.index)]
 
 
-def _check_position(op: Operation, position: str, type: ValueType) -> None:
-    op.check(type.length, f"needs a vector, not {type}")
-    number = position.split()[1]
-    op.check(
-        not number.isdecimal() or int(number) < type.lanes, f"has no element {number} in {type}"
-    )
+def _part_and_whole(op: Operation, word: str) -> tuple[ValueType | None, ValueType]:
+    """Older spellings state only the whole."""
+    op.read("{} :")
+    first = op.cursor.value_type()
+    return (first, op.cursor.value_type()) if op.cursor.accept(word) else (None, first)
+
+
+def _place(op: Operation, positions: list[Value], part: ValueType, whole: ValueType) -> Value:
+    """Of the part's first element, among all the elements."""
+    shape = shape_of(whole)
+    fits = part.element == whole.element and shape_of(part) == shape[len(positions) :]
+    op.check(fits and 0 < len(positions) <= len(shape), f"cannot find {part} there in {whole}")
+    start = 0
+    for axis, position in enumerate(positions):
+        if isinstance(number := position.as_index, str):
+            op.check(len(shape) == 1, f"needs constant positions in {whole}")
+            return position
+        op.check(0 <= number < shape[axis], f"has no element {number} in {whole}")
+        start += number * math.prod(shape[axis + 1 :])
+    return Value(INDEX, str(start))
 
 
 @reads("vector", "extract extractelement")
 def extract(op: Operation) -> Value:
-    use, position = op.use(), _position(op)
-    (type,) = op.read("{} : V")
-    type = op.cursor.value_type() if op.cursor.accept("from") else type
-    _check_position(op, position, type)
-    return op.result(ValueType(type.element), f"extractelement {op.value(use, type)}, {position}")
+    use, positions, (part, whole) = op.use(), _positions(op), _part_and_whole(op, "from")
+    part = part or ValueType(whole.element)
+    place, vector = _place(op, positions, part, whole), op.value(use, whole)
+    if not part.length:
+        return op.result(part, f"extractelement {vector}, {place}")
+    lanes = range(int(place.text), int(place.text) + part.length)
+    return op.result(part, _shuffle(vector, Value(whole, "poison"), lanes))
 
 
 @reads("vector", "insert insertelement")
 def insert(op: Operation) -> Value:
-    (element, vector), position = op.read("% , %"), _position(op)
-    (type,) = op.read("{} : V")
-    type = op.cursor.value_type() if op.cursor.accept("into") else type
-    _check_position(op, position, type)
-    values = op.value(vector, type), op.value(element, ValueType(type.element))
-    return op.result(type, f"insertelement {values[0]}, {values[1]}, {position}")
+    uses, positions, (part, whole) = op.read("% , %"), _positions(op), _part_and_whole(op, "into")
+    part = part or ValueType(whole.element)
+    place, (value, vector) = _place(op, positions, part, whole), op.values(uses, [part, whole])
+    if not part.length:
+        return op.result(whole, f"insertelement {vector}, {value}, {place}")
+    return _with_slice(op, vector, value, range(int(place.text), int(place.text) + part.length))
+
+
+def _with_slice(op: Operation, vector: Value, part: Value, lanes: range) -> Value:
+    length = vector.type.llvm.count
+    mask = [length + i - lanes.start if i in lanes else i for i in range(length)]
+    return op.result(vector.type, _shuffle(vector, _resized(op, part, length), mask))
 
 
 @reads("vector", "from_elements")
@@ -131,9 +153,8 @@ def extract_slice(op: Operation) -> Value:
 @reads("vector", "insert_strided_slice")
 def insert_slice(op: Operation) -> Value:
     source, destination, part, whole = op.read("% , % {} : V into V")
-    lanes, widened = _slice(op, part, whole), _resized(op, op.value(source, part), whole.lanes)
-    mask = [whole.lanes + i - lanes.start if i in lanes else i for i in range(whole.lanes)]
-    return op.result(whole, _shuffle(op.value(destination, whole), widened, mask))
+    lanes = _slice(op, part, whole)
+    return _with_slice(op, op.value(destination, whole), op.value(source, part), lanes)
 
 
 @reads("vector", "shuffle")
