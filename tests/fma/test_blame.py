@@ -186,3 +186,16 @@ def test_a_multiply_that_llvm_rebuilt_at_its_negation_is_still_named():
     }"""
     (origin,) = wb.run(text, ["llvm:instcombine", "fma"]).blame("vfnm").origins
     assert [each.line for each in origin.history.inputs] == [2, 3, 4]
+
+
+def test_in_a_large_module_a_line_still_names_its_pass():
+    function = """define float @f{}(float %a) {{
+      %m = fmul contract float %a, %a
+      %r = fadd contract float %m, %a
+      ret float %r
+    }}\n"""
+    trace = wb.run("".join(map(function.format, range(150))), [])
+    origins = trace.blame("vfmadd").origins
+    assert [each.fused_by.name for each in origins[::149]] == ["instruction selection", "back end"]
+    (last,) = trace.blame(origins[-1].lines[0]).origins
+    assert (last.history.function, last.fused_by.name) == ("f149", "instruction selection")

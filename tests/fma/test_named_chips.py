@@ -102,3 +102,21 @@ def test_a_shared_product_is_fused_where_llc_fuses_it(target, body, count, decli
     assert fused_by_us(trace) == count
     assert [remark.code for remark in trace.steps[0].remarks if not remark.fired] == declined
     assert fused_by_llc(text, *LLC[target]) == count
+
+
+@pytest.mark.parametrize(
+    ("flag", "intrinsic", "mnemonic"),
+    [("", "amdgcn.fmad.ftz", "v_mad_f32"), ("contract", "fma", "v_fma_f32")],
+)
+def test_gfx1010_has_the_mad_that_gfx1030_lost(flag, intrinsic, mnemonic):
+    options = "-mtriple=amdgcn", "-mcpu=gfx1010", "-denormal-fp-math-f32=preserve-sign"
+    text = f"""; RUN: llc {" ".join(options)}
+    define float @f(float %a, float %b, float %c) {{
+      %m = fmul {flag} float %a, %b
+      %r = fadd {flag} float %m, %c
+      ret float %r
+    }}"""
+    trace = wb.run(text, ["fma"])
+    assert f"@llvm.{intrinsic}.f32" in str(trace.module)
+    assert mnemonic in trace.asm
+    assert mnemonic in run_tool("llc-22", *options, input=text)

@@ -129,7 +129,7 @@ def test_matrix_contraction_goes_to_matrix_multiplies_alone():
 
 
 def test_what_differs_from_llc_is_told():
-    module = wb.load(f"; RUN: llc -enable-unsafe-fp-math -fp-contract=off\n{IR}")
+    module = wb.load(f"; RUN: llc -mcpu=haswell -enable-unsafe-fp-math -fp-contract=off\n{IR}")
     assert codes(module) == ["run-line", "run-option-ignored", "run-contract-off"]
 
 
@@ -143,3 +143,18 @@ def test_a_run_line_is_never_run(tmp_path):
     mark = tmp_path / "ran"
     wb.run(f"; RUN: touch {mark}; llc -mcpu=haswell -o {mark} %s > {mark}\n{IR}", check=False)
     assert not mark.exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "told"),
+    [
+        ("-mtriple=riscv64", ["run-no-chip"]),
+        ("-mtriple=riscv64 -mattr=+d", []),
+        ("-mtriple=amdgcn -mcpu=gfx900 -global-isel", ["run-option-ignored"]),
+        ("-mtriple=amdgcn -mcpu=gfx900 -global-isel=0", []),
+        ("-mtriple=x86_64 -O0", ["run-option-ignored"]),
+    ],
+)
+def test_where_the_assembly_departs_from_the_lines_llc_is_told(options, told):
+    module = wb.load(f"; RUN: llc {options} < %s\ndefine void @f() {{\n  ret void\n}}")
+    assert [code for code, _ in module.source.notes] == ["run-line", *told]

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 # llc swaps these freely: the second is the form whose addend is the destination.
 _TWINS = {"v_mad_": "v_mac_", "v_mac_": "v_mad_", "v_fma_": "v_fmac_", "v_fmac_": "v_fma_"}
+_MOST_WALKED = 30_000  # functions printed, times the module's instructions
+_NO_FUNCTION = "(none)"
 
 
 class Origin(NamedTuple):
@@ -55,7 +57,7 @@ class _Compiled(NamedTuple):
 
 
 def blame(trace: "Trace", instruction: str | int) -> Blame:
-    compiled = _compile(trace.module, trace.target, trace.settings.backend_fusion)
+    compiled = _compile_for(trace, instruction)
     groups: dict[tuple[int | None, str], list[MachineInstruction]] = {}
     for each in _chosen(compiled.instructions, instruction):
         groups.setdefault((each.id, each.mnemonic), []).append(each)
@@ -88,11 +90,25 @@ def _origin(
     )
 
 
+def _compile_for(trace: "Trace", instruction: str | int) -> _Compiled:
+    """LLVM walks the whole module for each print, so of a large one only some functions print."""
+    functions = trace.module.definitions
+    owners = {inst.id: each.name for each in functions for inst in each.instructions()}
+    compile = functools.partial(_compile, trace.module, trace.target, trace.settings.backend_fusion)
+    if len(functions) == 1 or len(functions) * len(owners) <= _MOST_WALKED:
+        return compile("")
+    chosen = _chosen(compile(_NO_FUNCTION).instructions, instruction)
+    names = list(dict.fromkeys(owners[each.id] for each in chosen if each.id in owners))
+    return compile(",".join(names[: max(1, _MOST_WALKED // len(owners))]) or _NO_FUNCTION)
+
+
 @functools.lru_cache(maxsize=4)
-def _compile(module: Module, target: Target, backend_fusion: bool) -> _Compiled:
+def _compile(module: Module, target: Target, backend_fusion: bool, logged: str) -> _Compiled:
+    """`logged` lists the functions whose passes are printed; empty means all."""
     shown = read_assembly(back_end.assembly_of(module, target, backend_fusion))
     copy = back_end.copy_to_compile(marked(module), target, backend_fusion)
-    assembly, log = run_back_end(copy, target, LOG_OPTIONS)
+    only = (f"-filter-print-funcs={logged}",) * bool(logged)
+    assembly, log = run_back_end(copy, target, LOG_OPTIONS + only)
     twins = back_end.located(module, target, assembly)
     same = matches([each.mnemonic for each in shown], [each.mnemonic for each in twins])
     instructions = [

@@ -18,12 +18,13 @@ from workbench.readers.spellings import translate_triple
 from workbench.rewrite.editor import Editor
 from workbench.rewrite.passes import function_pass
 from workbench.targets.chips import DEFAULT, find_chip
-from workbench.targets.resolve import family_of
+from workbench.targets.resolve import choose_target, family_of
 
 _ARCHITECTURES = {"x86-64": "x86_64", "x86": "i386", "arm64": "aarch64"}
 _PLAIN = re.compile(r"[-+\w.,]+")
 # Options that change what LLVM may do to floats, and have no setting here.
 _NOT_APPLIED = re.compile(r"enable-.*fp-math|enable-no-.*-fp|nvptx-(fma|prec).*|amdgpu-.*denormals")
+_OTHER_BACK_END = ("O0", "global-isel", "fast-isel")
 
 
 def chosen_line(source: Source, number: int | None) -> RunLine | None:
@@ -65,6 +66,7 @@ def apply(module: Module, line: RunLine, *, with_layout: bool) -> Module:
         said.append("contract on matrix multiplies")
     said += [f"{layout_of(line)} matrices"] * bool(with_layout and layout_of(line))
     notes = module.source.notes + notes_on(module.source, line, said)
+    notes += _departures_from_llc(module, line) if "llc" in line.tools else ()
     return replace(module, source=replace(module.source, notes=notes, contract=contract or None))
 
 
@@ -82,6 +84,18 @@ def notes_on(source: Source, line: RunLine, said: list[str]) -> tuple[tuple[str,
     if line.options.get("fp-contract") == "off":
         text = "contract off also takes the contract flags away; llc -fp-contract=off obeys them"
         notes.append(("run-contract-off", text))
+    return tuple(notes)
+
+
+def _departures_from_llc(module: Module, line: RunLine) -> tuple[tuple[str, str], ...]:
+    """Why the assembly may not be what the test expects."""
+    notes, (chip, stand_in) = [], choose_target(module)
+    if not stand_in and not any(attribute(f, "target-cpu") for f in module.definitions):
+        text = f"the RUN line names no chip. llc would take a generic one, and here it is {chip}"
+        notes.append(("run-no-chip", text))
+    if left := [f"-{x}" for x in _OTHER_BACK_END if line.options.get(x) in ("", "1", "true")]:
+        text = f"{', '.join(left)} was not applied: the assembly is that of plain llc -O3"
+        notes.append(("run-option-ignored", text))
     return tuple(notes)
 
 

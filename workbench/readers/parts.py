@@ -1,5 +1,6 @@
 """Texts and files that hold several modules, or one inside prose: which part to read."""
 
+import itertools
 import re
 import struct
 from collections.abc import Sequence
@@ -80,8 +81,10 @@ def fenced_parts(text: str) -> list[Part]:
         and not wrong_language(block["body"])
     ]
     with_code = [block for block in blocks if _HOLDS_CODE.search(block["body"])]
-    blocks = [each for each in likely if each in with_code] or with_code or likely or blocks[:1]
-    lines = (text.count("\n", 0, block.start()) + 1 for block in blocks)
+    both = [block for block in likely if _HOLDS_CODE.search(block["body"])]
+    blocks = both or with_code or likely or blocks[:1]
+    gaps = itertools.pairwise([0, *(block.start() for block in blocks)])
+    lines = (1 + above for above in itertools.accumulate(text.count("\n", *gap) for gap in gaps))
     return [
         Part(f"the code block at line {line}", *block.span("body"))
         for line, block in zip(lines, blocks, strict=True)

@@ -16,6 +16,7 @@ _FAMILIES |= {"nvptx": "nvptx", "amdgcn": "amdgpu"}
 _USUAL = {"x86": "haswell", "aarch64": "neoverse-v1", "riscv": "riscv64", "nvptx": "sm_80"}
 _USUAL |= {"amdgpu": "gfx942"}
 _LAST_WITH_MAD = "gfx90a"
+_RDNA1 = ("gfx101", "gfx10-1")  # as gfx1030, but it still has the float mad
 
 # For a chip outside the table: the first row whose mark starts its name or is among its features.
 _NEAREST = {
@@ -63,7 +64,6 @@ def choose_target(module: Module, chosen: str | Target | None = None) -> Choice:
     return _named_target(module, *_first_named(module))
 
 
-@functools.lru_cache(maxsize=16)
 def own_target(module: Module, name: str, target: Target) -> Target:
     """The row for one function. LLVM obeys its attributes, unless a target is chosen."""
     named = _named_by(module.by_name[name])
@@ -77,10 +77,12 @@ def _named_by(function: Function) -> tuple[str, str]:
     return attribute(function, "target-cpu") or "", attribute(function, "target-features") or ""
 
 
+@functools.lru_cache(maxsize=16)
 def _first_named(module: Module) -> tuple[str, str]:
     return next(filter(any, map(_named_by, module.definitions)), ("", ""))
 
 
+@functools.lru_cache(maxsize=16)
 def _named_target(module: Module, cpu: str, features: str) -> Choice:
     row, family = find_chip(cpu), family_of(module.triple)
     if not module.triple:
@@ -115,6 +117,8 @@ def _named_target(module: Module, cpu: str, features: str) -> Choice:
     if lacking:
         native, fast_fma = row.native - (lacking & {"half"}), row.fast_fma - lacking
         stand_in = replace(stand_in, native=native, fast_fma=fast_fma, label=f"this {cpu} chip")
+    if cpu.startswith(_RDNA1):
+        stand_in = replace(stand_in, mad=frozenset({"float"}), label=cpu)
     return Choice(stand_in, note)
 
 
