@@ -22,7 +22,8 @@ class _Edit(NamedTuple):
 def shrink(failing: Inputs, fails: Callable[[Inputs], Array], *, batch: int = 256) -> Inputs:
     """`failing` has one trial. `fails` is given up to `batch` at once, and answers for each."""
     for round in range(_ROUNDS):
-        edits = _edits(failing, batch, round)
+        with np.errstate(all="ignore"):
+            edits = _edits(failing, batch, round)
         if not edits:
             break
         alone = fails(_applied(failing, [[edit] for edit in edits]))
@@ -65,8 +66,7 @@ def _simpler(store: Store) -> list[tuple[Array, Array]]:
         fraction, exponent = np.frexp(wide)
         shorter = [np.ldexp(np.round(fraction * 2**k) / 2**k, exponent) for k in (1, 3, 6, 13, 28)]
         plain = [np.full(len(row), x) for x in (0.0, 1.0, -1.0, 2.0, 3.0)]
-        with np.errstate(all="ignore"):
-            candidates = [each.astype(row.dtype) for each in (*plain, 2 * fraction, *shorter)]
+        candidates = [each.astype(row.dtype) for each in (*plain, 2 * fraction, *shorter)]
     else:
         bits = store.element.bits
         numbers = signed(row, bits)
@@ -78,8 +78,7 @@ def _simpler(store: Store) -> list[tuple[Array, Array]]:
 def _cost(store: Store, row: Array) -> Array:
     if not store.element.format:
         return np.asarray(np.abs(signed(row, store.element.bits).astype(float) - 0.25))
-    with np.errstate(all="ignore"):
-        wide = row.astype(np.float64)
+    wide = row.astype(np.float64)
     fraction, exponent = np.frexp(np.where(np.isfinite(wide), wide, 0))
     whole = (np.abs(fraction) * 2**53).astype(np.int64)
     digits = 53 - np.bitwise_count((whole & -whole) - 1).astype(int)
