@@ -10,7 +10,8 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
-from tests.support.tools import ROOT, run_tool, tool
+import workbench as wb
+from tests.support.tools import ROOT, reference, run_tool, tool
 from workbench.course.lessons import LESSONS
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
@@ -153,3 +154,12 @@ def test_mlir_picks_what_the_chip_lacks_as_lesson_8_says(chip, operation, a, c, 
     assert f"@llvm.amdgcn.mfma.{intrinsic}(" in ir
     llc = [tool("llc-22"), "-mtriple=amdgcn-amd-amdhsa", f"-mcpu={chip}"]
     assert "Cannot select" in subprocess.run(llc, input=ir, capture_output=True, text=True).stderr
+
+
+@pytest.mark.parametrize(("name", "made_by_tvm"), [("one_stage", True), ("two_stage", False)])
+def test_tvms_own_ir_is_as_lesson_2_says(name, made_by_tvm):
+    """The lesson shows a reduction."""
+    module = wb.load(reference(f"real/tvm_{name}.ll"))
+    assert ("llvm.fmuladd" in str(module)) == made_by_tvm
+    assert "vfmadd213ps" in wb.run(module, [], contract="fast").asm
+    assert ("vfmadd" in wb.run(module, []).asm) == made_by_tvm

@@ -104,7 +104,7 @@ def meet_the_budget() -> Exercise:
             "The cheapest form never multiplies a matrix by a matrix.",
             "Your rule makes a chain of products, and `matrix-fold` brackets chains. Both must "
             "see whole matrices.",
-            "Your rule names two flags. Which third one halves the arithmetic that is left?",
+            "Your rule names two flags. Which third one packs the arithmetic that is left?",
         ],
     )
 
