@@ -39,7 +39,7 @@ def trace_view(trace: Trace, *, side_by_side: bool = False, limit: int | None = 
             f"{step.title}: {outcome_of(step)}", _step_body(step, side_by_side, limit), open=True
         )
         for step in trace.steps
-        if step.changed or step.remarks
+        if step.changed or any(remark.code != "no-change" for remark in step.remarks)
     ]
     return Document(
         _heading(trace),
