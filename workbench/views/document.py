@@ -49,6 +49,15 @@ class Document:
     __str__, __rich__ = text, rich
 
 
+class Beside(Document):
+    """In a notebook, as many blocks to a row as fit."""
+
+    def html(self) -> str:
+        style = "display:inline-block;vertical-align:top;margin-right:16px;max-width:100%"
+        inner = "".join(f'<div style="{style}">{block.html()}</div>' for block in self.blocks)
+        return f"<div>{inner}</div>"
+
+
 @dataclass(frozen=True)
 class Heading:
     content: str

@@ -10,7 +10,16 @@ from workbench.ir.printer import local_names, print_instruction
 from workbench.numerics.arrays import Array
 from workbench.sim.stepping import MAX_RECORDED, Held, Recording, Step
 from workbench.sim.values import as_numpy
-from workbench.views.document import Block, Cell, Document, Folded, Heading, Paragraph, Table
+from workbench.views.document import (
+    Beside,
+    Block,
+    Cell,
+    Document,
+    Folded,
+    Heading,
+    Paragraph,
+    Table,
+)
 from workbench.views.kernel_matrix import (
     MAX_SIDE,
     Grid,
@@ -84,13 +93,19 @@ def step_view(step: Step, lane: int | None = None) -> Document:
         Heading(f"{place}: {_lanes_text(step.active)}"),
         _Excerpt(text, only=around, lit={line}),
     ]
+    matrices = []
     for letter, matrix in held.items():
-        blocks.append(Paragraph(_caption(matrix)))
+        parts: list[Block | None] = [Paragraph(_caption(matrix))]
         if (comparison := step.comparisons.get(letter)) is not None:
-            blocks.append(comparison_view(comparison))
+            parts.append(comparison_view(comparison))
         if comparison is None or not comparison.wrong.any():
-            blocks += [_matrix_grid(matrix, lane), cut_note(*matrix.numbers.shape)]
-    blocks += [_same_order_of_k(step), _LEGEND if held and lane is None else None]
+            parts += [_matrix_grid(matrix, lane), cut_note(*matrix.numbers.shape)]
+        matrices.append(Document(*parts))
+    blocks += [
+        Beside(*matrices),
+        _same_order_of_k(step),
+        _LEGEND if held and lane is None else None,
+    ]
     if by_lane := _by_lane(step, lane):
         blocks.append(Folded("Lane by lane", by_lane) if held else by_lane)
     return Document(*blocks)

@@ -211,7 +211,10 @@ def _why_not(scene: Scene) -> str:
     # Pairs that fail alike and are cured alike share a row.
     alike: dict[tuple[str, ...], list[int]] = {}
     for index, entry in enumerate(answer.entries):
-        alike.setdefault((entry.code, *(offer.label for offer in entry.offers)), []).append(index)
+        if entry.code != "other-product":  # a sum's first product is no missed chance
+            alike.setdefault((entry.code, *(offer.label for offer in entry.offers)), []).append(
+                index
+            )
     rows = []
     for first, *others in list(alike.values())[:_OFFERS_SHOWN]:
         entry = answer.entries[first]
@@ -221,4 +224,4 @@ def _why_not(scene: Scene) -> str:
         rows.append(toolbar("Try:" * bool(offers), *offers))
     hidden = len(alike) - _OFFERS_SHOWN
     rows += [Paragraph(f"and {hidden:,} more kinds: see .trace.why_not()").html()] * (hidden > 0)
-    return _detail("<b>Why not fused?</b>" + "".join(rows))
+    return _detail("<b>Why not fused?</b>" + "".join(rows)) if rows else ""
