@@ -24,6 +24,12 @@ def test_a_load_may_pass_a_store_only_if_they_cannot_overlap():
     assert results == [example.before, example.after] and results[0] != results[1]
 
 
+def test_pointers_overlap_where_they_are_used():
+    far = "%g = getelementptr float, ptr %q, i64 370; store float 1.0, ptr %g"
+    verdict = wb.check(function(f"{LOAD}; {far}; {KEEP}"), function(f"{far}; {LOAD}; {KEEP}"))
+    assert verdict.example.overlaps == ["%p points to %q[370]"]
+
+
 def test_type_based_aliasing_is_respected():
     tags = """!0 = !{!"root"}
         !1 = !{!"one", !0}

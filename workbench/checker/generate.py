@@ -219,6 +219,10 @@ class Generator:
         shape = len(needs), self._trials
         limits = self._random.choice([1, 2, reach, 2 * reach], self._trials)
         steps = self._random.integers(0, limits, shape)
+        # In half of the trials, elements that the function uses fall on one another.
+        used = [self._random.choice(sorted(need.touched or [0]), self._trials) for need in needs]
+        lined_up = (np.max(used, axis=0) - np.array(used)) // step
+        steps = np.where(self._random.random(self._trials) < 0.5, lined_up, steps)
         if self._trials == FEWEST_TRIALS:
             steps[:, ::4] = reach * np.arange(len(needs))[:, None]
         return list(first + step * steps)

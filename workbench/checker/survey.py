@@ -31,6 +31,7 @@ class Need:
     element: Type = I8
     align: int = 1
     written: bool = False
+    touched: set[int] = field(default_factory=set)  # some of the elements that it reads or writes
     tags: set[str] = field(default_factory=set)
     fields: dict[int, Type] = field(default_factory=dict)
 
@@ -160,6 +161,7 @@ def _need(run: Run, index: int, parameter: Parameter, watcher: _Watcher) -> Need
             need.align = max(need.align, inst.details.align or run.machine.layout.align(type))
             need.tags.add(alias_tag(inst))
             offsets = (addresses - touched.base).tolist()
+            need.touched.update(offsets)
             if type == element:
                 usual.update(offsets)
             elif type in usable and len(need.fields) < _MOST_FIELDS:
