@@ -222,3 +222,9 @@ def test_a_dump_that_prints_only_before_passes():
     assert "printed-before" in [note.code for note in trace.notes]
     assert trace.first_numeric_change().name == "passes before GVNPass"
     assert "fmul" in str(trace.module)
+
+
+def test_a_first_print_is_not_counted_as_a_change():
+    trace = wb.load_dump(PASTED / "dump.txt")
+    assert [step.input_unseen for step in trace.steps] == [True, False, False]
+    assert "3 passes, 1 changed" in str(trace)

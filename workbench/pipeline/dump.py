@@ -94,6 +94,12 @@ class DumpStep(Step):
         return self._record.changed
 
     @property
+    def input_unseen(self) -> bool:
+        """It is the first to print its function, so it counts as a change and may be none."""
+        is_first_text = bool(self.text_only) and self.changed and not self.before_text
+        return self._record.first_sight or is_first_text
+
+    @property
     def is_machine_ir(self) -> bool:
         return self._record.form == "machine"
 
@@ -116,7 +122,7 @@ class DumpStep(Step):
     def remarks(self) -> Remarks:
         record, found = self._record, []
         count = machine_ops_in if self.is_machine_ir else ops_in
-        if record.first_sight or (self.text_only and record.changed and not self.before_text):
+        if self.input_unseen:
             found.append(Remark("note", "first-print", _UNSEEN, self.name))
         elif record.changed and record.form == "loop":
             # The blocks around a loop are printed too, and are not the same ones each time.

@@ -32,6 +32,7 @@ def _read(text: str, source: Source) -> Module:
         # Only text that LLVM 22 refuses can hold later spellings, so valid IR skips this scan.
         translated = spellings.translate_float_literals(translated, source.name)
         translated = spellings.translate_denormal_attribute(translated)
+        translated = spellings.translate_record_counts(translated)
         printed = normalise(translated, text, source.name)
     module = read_module(printed, source=source)
     if chip and not any(attribute(function, "target-cpu") for function in module.definitions):

@@ -21,9 +21,11 @@ _SMALL_STEPS, _SMALL_CHARACTERS = 12, 60_000
 
 
 def dump_view(trace: DumpTrace) -> Document:
-    changed = sum(step.changed for step in trace.steps)
+    unseen = sum(isinstance(step, DumpStep) and step.input_unseen for step in trace.steps)
+    changed = sum(step.changed for step in trace.steps) - unseen
+    counts = f"{len(trace.steps):,} passes, {changed:,} changed something"
     return Document(
-        Heading(f"{trace.name}: {len(trace.steps):,} passes, {changed:,} changed something"),
+        Heading(f"{trace.name}: {counts}" + f", {unseen:,} with no input shown" * bool(unseen)),
         *(Paragraph(note.text, "muted") for note in trace.notes),
         *_steps(trace.steps, "steps"),
     )
