@@ -1,10 +1,12 @@
 """Reading and judging the kinds of answer that several lessons ask for."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from random import Random
 from typing import Any
 
 import numpy as np
 
+from workbench.course.exercise import Exercise
 from workbench.course.judging import verdict_of_kind
 from workbench.course.result import Failed, Failure, expect
 from workbench.ir.core import Module
@@ -54,3 +56,19 @@ def expect_sound(trace: Trace) -> None:
         if verdict := verdict_of_kind(trace, kind):
             text = f"A step's verdict is `{kind}`."
             raise Failed(Failure(kind, text, trace.source, verdict=verdict))
+
+
+def part_for_each(
+    exercise: Exercise, descriptions: Mapping[str, str], judge: Callable[[Any, str], None]
+) -> None:
+    """A part of one point under each name, which `judge(answer, name)` decides."""
+
+    def test_of(name: str) -> Callable[[Any, Random], None]:
+        def test(answer: Any, rng: Random) -> None:
+            judge(answer, name)
+
+        test.__name__, test.__doc__ = name, descriptions[name]
+        return test
+
+    for name in descriptions:
+        exercise.part()(test_of(name))

@@ -15,8 +15,8 @@ def ratio(*flags):
 STAGES = {"A": SELECTION, "B": "fma", "C": SELECTION, "D": "nobody"}
 RIGHT = {"name-the-stage": STAGES, "fuse-only-one": ratio(1, 1, 0, 0)}
 WRONG = [
-    ("name-the-stage", STAGES | {"A": "fma"}, "build_a", "wrong"),
-    ("name-the-stage", STAGES | {"C": "nobody"}, "build_c", "wrong"),
+    ("name-the-stage", STAGES | {"A": "fma"}, "A", "wrong"),
+    ("name-the-stage", STAGES | {"C": "nobody"}, "C", "wrong"),
     ("fuse-only-one", ratio(0, 1, 0, 0), "numerator_alone", "wrong"),
     ("fuse-only-one", ratio(1, 1, 1, 1), "numerator_alone", "wrong"),
     ("fuse-only-one", ratio(0, 0, 1, 1), "numerator_alone", "wrong"),

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from workbench.course.answers import entry, expect_values, function_of
+from workbench.course.answers import entry, expect_values, function_of, part_for_each
 from workbench.course.exercise import Exercise
 from workbench.course.result import expect
 from workbench.pipeline.load import example
@@ -37,21 +37,16 @@ def name_the_stage() -> Exercise:
         ],
     )
 
-    def add_part(build: str) -> None:
-        def test(answer: Any, rng: Random) -> None:
-            trace = run(program, _BUILDS[build], target="haswell", contract="fast")
-            fuser = "vfmadd" in trace.asm and trace.blame("vfmadd").origins[0].fused_by
-            said = entry(answer, build)
-            expect(
-                str(said).strip().lower() == (fuser.name if fuser else "nobody"),
-                f"In build {build} it is not `{said!r}`. What does the IR look like at each stage?",
-            )
+    def judge(answer: Any, build: str) -> None:
+        trace = run(program, _BUILDS[build], target="haswell", contract="fast")
+        fuser = "vfmadd" in trace.asm and trace.blame("vfmadd").origins[0].fused_by
+        said = entry(answer, build)
+        expect(
+            str(said).strip().lower() == (fuser.name if fuser else "nobody"),
+            f"In build {build} it is not `{said!r}`. What does the IR look like at each stage?",
+        )
 
-        test.__name__, test.__doc__ = f"build_{build.lower()}", f"Build {build}."
-        exercise.part()(test)
-
-    for build in _BUILDS:
-        add_part(build)
+    part_for_each(exercise, {build: f"Build {build}." for build in _BUILDS}, judge)
     return exercise
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from workbench.course.answers import entry, three_floats
+from workbench.course.answers import entry, part_for_each, three_floats
 from workbench.course.exercise import Exercise
 from workbench.course.programs import Program, leaves
 from workbench.course.result import expect
@@ -81,21 +81,8 @@ def fill_the_grid() -> Exercise:
         for word, cell, case in zip(said, grid.cells, cases, strict=True):
             expect(word == cell.form, f"With denormals {case}, {chip} does not give `{word!r}`.")
 
-    @exercise.part()
-    def gfx803(answer: Any, rng: Random) -> None:
-        """The row of gfx803."""
-        judge(answer, "gfx803")
-
-    @exercise.part()
-    def gfx90a(answer: Any, rng: Random) -> None:
-        """The row of gfx90a."""
-        judge(answer, "gfx90a")
-
-    @exercise.part()
-    def gfx942(answer: Any, rng: Random) -> None:
-        """The row of gfx942."""
-        judge(answer, "gfx942")
-
+    rows = {chip: f"The row of {chip}." for chip in ("gfx803", "gfx90a", "gfx942")}
+    part_for_each(exercise, rows, judge)
     return exercise
 
 

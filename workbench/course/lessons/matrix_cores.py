@@ -5,13 +5,18 @@ import re
 from random import Random
 from typing import Any
 
-from workbench.course.answers import entry
+from workbench.course.answers import entry, part_for_each
 from workbench.course.exercise import Exercise
 from workbench.course.result import expect
 from workbench.pipeline.matrix_cores import catalogue, lane_map
 from workbench.pipeline.trace import run
 
 _WIDE = "v_mfma_f32_32x32x8_f16"
+_JOBS = {
+    "gfx90a": ("f16", (16, 16, 64)),
+    "gfx942": ("i8", (32, 32, 16)),
+    "gfx950": ("bf16", (48, 16, 32)),
+}
 
 
 def pick_the_instruction() -> Exercise:
@@ -26,7 +31,8 @@ def pick_the_instruction() -> Exercise:
         ],
     )
 
-    def judge(answer: Any, chip: str, dtype: str, shape: tuple[int, int, int]) -> None:
+    def judge(answer: Any, chip: str) -> None:
+        dtype, shape = _JOBS[chip]
         said, listed = entry(answer, chip), catalogue(chip, dtype=dtype, shape=shape).candidates
         cycles = {each.mnemonic: each.total_cycles for each in listed}
         expect(
@@ -35,21 +41,8 @@ def pick_the_instruction() -> Exercise:
         best = min(cycles.values())
         expect(cycles[said] == best, f"That takes {cycles[said]} cycles; {best} are enough.")
 
-    @exercise.part()
-    def gfx90a(answer: Any, rng: Random) -> None:
-        """On gfx90a: f16, 16×16×64."""
-        judge(answer, "gfx90a", "f16", (16, 16, 64))
-
-    @exercise.part()
-    def gfx942(answer: Any, rng: Random) -> None:
-        """On gfx942: i8, 32×32×16."""
-        judge(answer, "gfx942", "i8", (32, 32, 16))
-
-    @exercise.part()
-    def gfx950(answer: Any, rng: Random) -> None:
-        """On gfx950: bf16, 48×16×32."""
-        judge(answer, "gfx950", "bf16", (48, 16, 32))
-
+    jobs = {chip: f"On {chip}: {t}, {m}×{n}×{k}." for chip, (t, (m, n, k)) in _JOBS.items()}
+    part_for_each(exercise, jobs, judge)
     return exercise
 
 
@@ -104,19 +97,6 @@ def port_the_tile() -> Exercise:
         single_block = r"v_mfma_f32_32x32x(4bf16 |(8|16)_?bf16)"
         expect(re.search(single_block, trace.asm), "That is not one 32×32 tile from `bf16`.")
 
-    @exercise.part()
-    def gfx90a(answer: Any, rng: Random) -> None:
-        """It compiles for gfx90a."""
-        judge(answer, "gfx90a")
-
-    @exercise.part()
-    def gfx942(answer: Any, rng: Random) -> None:
-        """It compiles for gfx942."""
-        judge(answer, "gfx942")
-
-    @exercise.part()
-    def gfx950(answer: Any, rng: Random) -> None:
-        """It compiles for gfx950."""
-        judge(answer, "gfx950")
-
+    chips = {chip: f"It compiles for {chip}." for chip in ("gfx90a", "gfx942", "gfx950")}
+    part_for_each(exercise, chips, judge)
     return exercise
