@@ -68,6 +68,13 @@ def test_narrow_inputs_are_widened_to_the_result():
     assert wb.simulate(wb.kernel("A @ A", dtype=dtype, shapes=shapes), a, out).buffers[1] == 90000
 
 
+@pytest.mark.parametrize(("narrow", "value"), [(np.int8, -128), (np.uint8, 255)])
+def test_integers_widen_to_a_float_that_holds_them(narrow, value):
+    kernel = wb.kernel("W @ x", dtype={"W": narrow, "x": "f16"}, shapes={"W": (1, 1), "x": 1})
+    x = np.array([0.5], np.float16)
+    assert wb.simulate(kernel, np.array([value], narrow), x, 0 * x).buffers[2] == value / 2
+
+
 def test_a_constant_is_rounded_once():
     # As a double this is exactly halfway between two floats, and would then round down.
     assert "0x3FF0000020000000" in str(wb.kernel("a * 1.00000005960464477539062500001"))
@@ -106,6 +113,10 @@ def test_an_elementwise_product_of_matrices_is_pointed_out():
         ("A * 1e999999999", 5),
         ("A + A[0]", 5),
         ("A + open('x').read()", 5),
+        ("2 * A[0]", 5),
+        ("2 * A.t", 5),
+        ("2 * A.T()", 5),
+        ("2 * sqrt(x=A)", 5),
         ("A = A.T", 5),
         ("A; A", 1),
     ],
@@ -131,6 +142,8 @@ def test_an_error_gives_its_column(expression, column):
         ("a", {"shapes": {"a": (1000, 1000)}}, "limit"),
         ("a @ a.T", {"shapes": {"a": (1000, 1)}}, "limit"),
         ("a", {"dtype": {"a": "f64", "out": "f32"}}, "widen"),
+        ("a", {"dtype": {"a": "i32", "out": "f32"}}, "widen"),
+        ("a", {"dtype": {"a": "f16", "out": "i64"}}, "widen"),
         ("a / 2", {"dtype": "i32"}, "float"),
         ("a * 0.5", {"dtype": "i32"}, "0.5"),
         ("+".join("a" * 100_000), {}, "deeply"),

@@ -190,6 +190,12 @@ def test_row_major_input_is_restated():
             "<vscale x 4 x i8> @llvm.matrix.transpose(<vscale x 4 x i8> undef, i32 2, i32 2)",
             ["scalable"],
         ),
+        ("<6 x i8> @llvm.matrix.transpose(<6 x i8> %a, i32 -2, i32 -3)", ["at least 1", "-3"]),
+        (
+            "<4 x i32> @llvm.matrix.multiply(<6 x i8> %a, <6 x i8> %a, i32 2, i32 3, i32 2)",
+            ["i8 and i32"],
+        ),
+        ("<4 x ptr> @llvm.matrix.transpose(<4 x ptr> undef, i32 2, i32 2)", ["pointers"]),
     ],
 )
 def test_a_dimension_that_does_not_fit_names_the_instruction_and_the_numbers(call, words):

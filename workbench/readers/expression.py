@@ -13,7 +13,7 @@ from workbench.errors import SourceError, WorkbenchError, unknown_name
 from workbench.ir.opcodes import FAST, parse_flags
 from workbench.ir.tokens import quoted
 from workbench.readers.expression_code import Code, Element, Shape, element_named
-from workbench.readers.expression_terms import Terms, describe, postorder
+from workbench.readers.expression_terms import Terms, describe
 
 FILE = "<expression>"
 _RESULT = "out"
@@ -114,11 +114,18 @@ def _inputs(statements: Iterable[_Statement]) -> list[str]:
     inputs: set[str] = set()
     assigned: set[str] = set()
     for target, value in statements:
-        inputs |= {node.id for node in postorder(value) if isinstance(node, ast.Name)} - assigned
+        inputs |= _names_in(value) - assigned
         assigned |= {target.id} if target else set()
     return sorted(
         inputs, key=lambda name: (re.sub(r"\d+", lambda n: n[0].zfill(20), name.lower()), name)
     )
+
+
+def _names_in(value: ast.expr) -> set[str]:
+    """Those inside unsupported syntax too, so that the syntax is blamed and not `shapes`."""
+    nodes = list(ast.walk(value))
+    callees = {node.func for node in nodes if isinstance(node, ast.Call)}
+    return {node.id for node in nodes if isinstance(node, ast.Name) and node not in callees}
 
 
 def _by_name(option: str, given: object, names: Collection[str]) -> Mapping[str, Any]:
@@ -160,13 +167,18 @@ def _elements(
         element = element_named(dtype)
         return element, dict.fromkeys(inputs, element)
     named = {k: element_named(v) for k, v in _by_name("dtype", dtype, [*inputs, result]).items()}
-    widest = max(named.values(), key=lambda each: each.type.bits, default=element_named("f32"))
+    widest = max(
+        named.values(),
+        key=lambda each: (each.type.is_float, each.type.bits),
+        default=element_named("f32"),
+    )
     element = named.get(result, widest)
     for name, each in named.items():
         if not element.holds(each):
             raise WorkbenchError(
-                f"{name} is {each.name}, which does not widen to the result's {element.name}; "
-                f'name the result\'s type with dtype={{..., "{result}": ...}}'
+                f"{name} is {each.name}, which does not widen to the result's {element.name}: "
+                f'some values would change. Give a type that holds every input, as "{result}" '
+                "in dtype"
             )
     return element, {name: named.get(name, element) for name in inputs}
 

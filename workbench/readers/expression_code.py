@@ -22,6 +22,8 @@ class Element(NamedTuple):
         """Whether `other` widens to this type with no value changed."""
         if self == other:
             return True
+        if self.type.format and other.type.is_integer:
+            return self.type.format.fraction_bits + 1 >= other.type.bits - (not other.unsigned)
         same_kind = self.type.kind == other.type.kind and (other.unsigned or not self.unsigned)
         return same_kind and self.type.bits > other.type.bits
 
@@ -38,11 +40,13 @@ _NUMPY_PREFIXES = {"bfloat": "bf", "float": "f", "uint": "u", "int": "i"}
 
 def element_named(dtype: object) -> Element:
     """From our spelling (`f32`), LLVM's (`float`) or numpy's (`float32`, `np.float32`)."""
-    name = "f64" if dtype is float else str(getattr(dtype, "__name__", dtype)).lower()
+    name = str(getattr(dtype, "__name__", dtype)).lower()
+    if dtype is float or dtype is int:
+        name += "64"  # as in numpy
     kind = name.rstrip("0123456789")
     short = _SPELLINGS.get(name, _NUMPY_PREFIXES.get(kind, kind) + name[len(kind) :])
     if short not in _ELEMENTS:
-        raise unknown_name("dtype", name, _ELEMENTS)
+        raise unknown_name("dtype", dtype if dtype is None else name, _ELEMENTS)
     return _ELEMENTS[short]
 
 
@@ -87,7 +91,12 @@ class Code:
             term = self._emit(f"{name}.value", load, shape)
         if element == self.element:
             return term
-        cast = f"fpext{self._flags}" if self.is_float else "zext" if element.unsigned else "sext"
+        if element.type.is_float:
+            cast = f"fpext{self._flags}"
+        elif self.is_float:
+            cast = "uitofp" if element.unsigned else "sitofp"
+        else:
+            cast = "zext" if element.unsigned else "sext"
         widened = f"{cast} {type} {term.text} to {self.type_of(shape)}"
         return self._emit(f"{name}.wide", widened, shape)
 
