@@ -10,6 +10,7 @@ from workbench.passes.matrix.intrinsics import (
     result_shape,
 )
 from workbench.passes.matrix.products import Plan
+from workbench.passes.matrix.recurrences import is_delayed_by_shuffles
 from workbench.passes.matrix.writes import Writes
 from workbench.rewrite.editor import Editor
 from workbench.rewrite.nodes import Node
@@ -29,11 +30,12 @@ def _sizes(product: Node) -> str:
     return f"{m}x{k} times {k}x{n}"
 
 
-def form(fn: Editor, product: Node, chosen: Plan, found: Sequence[Plan]) -> None:
+def form(fn: Editor, product: Node, chosen: Plan, found: Sequence[Plan], asked: str) -> None:
     costs = {plan.form: plan.cost for plan in reversed(found) if plan.form != chosen.form}
     others = ", ".join(f"{_FORMS[name]} {costs[name]:.0f}" for name in sorted(costs))
     text = f"{_sizes(product)} as {_FORMS[chosen.form]}: about {chosen.cost:.0f} instructions "
     text += f"on {fn.target}" + (f", against {others}" if others else "")
+    text += _reason(fn, product, chosen, found, asked)
     match chosen.form:
         case "columns":
             fn.remark("note", "column-blocks", text, product, rule=RULE)
@@ -49,6 +51,18 @@ def form(fn: Editor, product: Node, chosen: Plan, found: Sequence[Plan]) -> None
         fn.remark("declined", "no-reassoc", text, product, rule="dot_product")
 
 
+def _reason(fn: Editor, product: Node, chosen: Plan, found: Sequence[Plan], asked: str) -> str:
+    """What the estimates alone do not explain."""
+    if asked == chosen.form:
+        return f"; form={asked} chose it"
+    text = f"; form={asked} does not apply to it" if asked in _FORMS else ""
+    if any(round(plan.cost) < round(chosen.cost) for plan in found if plan.form != chosen.form):
+        if is_delayed_by_shuffles(product, fn.target):
+            return f"{text}; each turn of the loop would wait for the shorter form's shuffles"
+        text += "; the saving is too small to risk the shorter form's shuffles"
+    return text
+
+
 def loops(fn: Editor, product: Node) -> None:
     text = f"{_sizes(product)} is too large to write out for {fn.target}, so it becomes loops"
     fn.remark("note", "loops", text, product, rule=RULE)
@@ -58,12 +72,13 @@ def transpose(fn: Editor, node: Node) -> None:
     if result_shape(node).is_vector:
         return
     users = dict.fromkeys(node.uses)
-    folded = [user for user in users if user.op in (MULTIPLY, "store", STORE)]
+    takers = (MULTIPLY, "store", STORE) if len(users) == 1 else (MULTIPLY,)
+    folded = [user for user in users if user.op in takers]
     names = ", ".join(dict.fromkeys(user.name or "the store" for user in folded))
     if folded:
         text = f"folded into {names}: each element is taken from where it already is"
         fn.remark("note", "transpose-folded", text, node, rule=RULE)
-    if any(user.op != MULTIPLY for user in users):
+    if len(folded) < len(users):
         text = "its elements are rearranged once, for the users that are no multiply"
         fn.remark("note", "transpose-lowered", text, node, rule=RULE)
 

@@ -33,6 +33,7 @@ from workbench.passes.matrix.memory import Memory
 from workbench.passes.matrix.phis import Phi
 from workbench.passes.matrix.pieces import joined
 from workbench.passes.matrix.products import Product, plans
+from workbench.passes.matrix.recurrences import is_delayed_by_shuffles
 from workbench.passes.matrix.values import (
     Flat,
     Lanewise,
@@ -151,8 +152,10 @@ class Lowering:
         if not found or is_too_long(found[0]):
             explain.loops(self.fn, node)
             return product
-        chosen = next((plan for plan in found if plan.form == self.form), found[0])
-        explain.form(self.fn, node, chosen, found)
+        is_carried = self.form == "auto" and is_delayed_by_shuffles(node, self.fn.target)
+        form = "columns" if is_carried else self.form
+        chosen = next((plan for plan in found if plan.form == form), found[0])
+        explain.form(self.fn, node, chosen, found, self.form)
         for each in chosen.vectors:
             self.out.place(each)
         return chosen.result

@@ -8,6 +8,7 @@ from workbench.passes.matrix.intrinsics import Shape
 from workbench.passes.matrix.loops import is_large, new_slot, spill, write
 from workbench.passes.matrix.memory import Memory
 from workbench.passes.matrix.pieces import cuts_of, held_in, picked
+from workbench.passes.matrix.recurrences import is_delayed_by_shuffles
 from workbench.passes.matrix.values import Flat, Matrix
 from workbench.passes.matrix.vectors import padded, type_of
 from workbench.rewrite.build import Value, new
@@ -30,7 +31,8 @@ class Phi:
             return
         shape = Shape(rows, whole.size // rows)
         options = cuts_of(whole, shape)
-        if rows != padded(rows):
+        is_delayed = any(is_delayed_by_shuffles(user, out.fn.target) for user in node.uses)
+        if is_delayed or rows != padded(rows):
             options = tuple(cut for cut in options if not cut.is_flat)
         for run in min(options, key=lambda cut: len(cut.runs)).runs:
             operands: list[Value] = list(node.operands)

@@ -8,7 +8,7 @@ from workbench.ir.constants import poison
 from workbench.ir.types import vector
 from workbench.passes.matrix.intrinsics import Shape
 from workbench.passes.matrix.memory import Memory
-from workbench.passes.matrix.values import Matrix, Registers
+from workbench.passes.matrix.values import Lanewise, Matrix, Registers
 from workbench.passes.matrix.vectors import Lane, Vector, lanes_of, padded
 from workbench.rewrite.build import Value, new
 from workbench.rewrite.nodes import Node
@@ -82,6 +82,9 @@ def picked(matrix: Matrix, wanted: Sequence[Sequence[int]], rows: int) -> list[V
     if matrix.register_lanes > 1 and all(len(each) == 1 for each in wanted):
         heights.insert(0, 1)
     plans = [[matrix.pick(each, height) for each in wanted] for height in heights]
+    if isinstance(matrix, Lanewise) and 2 * max(map(len, wanted)) <= matrix.register_lanes:
+        # Computed in full registers, and only then cut up.
+        plans.append([matrix.out.plan.gather(matrix.from_registers(each, 0)) for each in wanted])
     return min(plans, key=matrix.out.cost) if len(plans) > 1 else plans[0]
 
 

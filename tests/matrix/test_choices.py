@@ -1,0 +1,56 @@
+"""Which form a product takes, and whether the remarks account for it."""
+
+import numpy as np
+import pytest
+
+import workbench as wb
+
+POWER = """define <16 x i32> @f(<16 x i32> %start, <16 x i32> %m, i32 %n) {{
+entry:
+  br label %again
+again:
+  %x = phi <16 x i32> [%start, %entry], [%next, %again]
+  %left = phi i32 [%n, %entry], [%fewer, %again]
+  %p = call <16 x i32> @llvm.matrix.multiply(<16 x i32> {}, <16 x i32> {}, i32 4, i32 4, i32 4)
+  %next = add <16 x i32> %p, %m
+  %fewer = sub i32 %left, 1
+  %more = icmp ne i32 %fewer, 0
+  br i1 %more, label %again, label %end
+end:
+  ret <16 x i32> %next
+}}"""
+
+
+def remarks(module, lower="matrix-lower", target="skylake-avx512"):
+    return {remark.code: remark.text for remark in wb.run(module, [lower], target=target).remarks}
+
+
+def test_a_left_factor_carried_round_a_loop_stays_in_columns():
+    trace = wb.run(POWER.format("%x", "%m"), target="skylake-avx512")
+    (chosen,) = (remark for remark in trace.remarks if remark.code == "column-blocks")
+    assert "loop" in chosen.text
+    x, m = np.random.default_rng(0).integers(-9, 9, (2, 4, 4), np.int32)
+    got = wb.simulate(trace.module, x.T.ravel(), m.T.ravel(), np.int32(2)).value
+    np.testing.assert_array_equal(got, ((x @ m + m) @ m + m).T.ravel())
+
+
+@pytest.mark.parametrize("factors", [("%m", "%x"), ("%start", "%m")])
+def test_a_product_in_a_loop_stays_flat_where_no_slow_shuffle_is_waited_for(factors):
+    assert "flat-form" in remarks(POWER.format(*factors))
+
+
+def test_a_remark_says_whether_a_forced_form_was_taken():
+    kernel = wb.kernel("A @ B", shapes={"A": (4, 4), "B": (4, 4)})
+    assert "form=columns" in remarks(kernel, "matrix-lower<form=columns>")["column-blocks"]
+    assert "form=dot" in remarks(kernel, "matrix-lower<form=dot>")["flat-form"]
+
+
+def test_a_transpose_that_is_only_stored_is_not_said_to_be_lowered_too():
+    found = remarks(wb.kernel("A.T", shapes={"A": (3, 2)}))
+    assert "transpose-folded" in found
+    assert "transpose-lowered" not in found
+
+
+def test_a_blend_of_small_matrices_is_computed_in_full_registers():
+    kernel = wb.kernel("(s * A + t * B) @ x", shapes={"A": (4, 4), "B": (4, 4), "x": 4}, flags="")
+    assert "fadd <16 x float>" in str(wb.run(kernel, target="skylake-avx512").module)
