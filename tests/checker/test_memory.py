@@ -30,6 +30,45 @@ def test_pointers_overlap_where_they_are_used():
     assert verdict.example.overlaps == ["%p points to %q[370]"]
 
 
+OTHER_LOADS = "; ".join(
+    f"%h{i} = getelementptr float, ptr %{'pq'[i % 2]}, i64 {100 + 7 * i}; load float, ptr %h{i}"
+    for i in range(120)
+)
+
+
+@pytest.mark.parametrize(
+    ("others", "write"),
+    [
+        ("", "store i32 1, ptr %g"),
+        ("", "store i8 1, ptr %g"),
+        ("", "store double 1.1, ptr %g"),
+        ("", "call void @llvm.memset.p0.i64(ptr %g, i8 1, i64 4, i1 false)"),
+        ("", "%o = atomicrmw fadd ptr %g, float 1.0 monotonic"),
+        ("%z = load <4 x float>, ptr %q, align 16", "store float 1.0, ptr %g"),
+        pytest.param(OTHER_LOADS, "store float 1.0, ptr %g", id="among many"),
+    ],
+)
+def test_a_write_of_any_kind_is_aimed_at_the_load_that_passed_it(others, write):
+    start = f"{others}; %g = getelementptr i8, ptr %q, i64 {296 if 'double' in write else 148}"
+    early, late = (
+        function(f"{start}; {x}; store float %x, ptr %r", "ptr %p, ptr %q, ptr noalias %r")
+        for x in (f"{LOAD}; {write}", f"{write}; {LOAD}")
+    )
+    example = wb.check(early, late).example
+    results = [wb.simulate(x, *example.arguments).buffers[2][0] for x in (early, late)]
+    assert results == [example.before, example.after] and results[0] != results[1]
+    apart = [x.replace("ptr %p,", "ptr noalias %p,", 1) for x in (early, late)]
+    assert wb.check(*apart).kind == "identical"
+
+
+def test_a_nan_read_as_an_integer_through_another_pointer_is_not_judged():
+    rest = "store float %s, ptr %p; %i = load i32, ptr %q; store i32 %i, ptr %r"
+    parameters = "ptr %p, ptr %q, ptr noalias %r, float %a, float %b"
+    before = function(f"{LOAD}; %n = fneg float %b; %s = fadd float %a, %n; {rest}", parameters)
+    after = function(f"%s = fsub float %a, %b; {rest}", parameters)
+    assert wb.check(before, after).kind == "identical"
+
+
 def test_type_based_aliasing_is_respected():
     tags = """!0 = !{!"root"}
         !1 = !{!"one", !0}

@@ -68,6 +68,7 @@ class Promises:
     def __init__(self, module: Module, trials: int, threads: int) -> None:
         self._module, self._threads = module, threads
         self.out_of_range = np.zeros(trials, bool)  # memory held what a `!range` rules out
+        self.stored_nan = np.zeros(trials, bool)
         self._volatile: list[tuple[Access, Array | None]] = []
         self._stack: list[Array] = []
         self.misaligned: tuple[Function, Instruction, int] | None = None  # and the trial
@@ -80,6 +81,8 @@ class Promises:
             return
         if inst.op == "load" and (node := _RANGE.search(inst.metadata)):
             self._watch_range(event, node[1])
+        if _ADDRESS[inst.op] and event.types[0].format and isinstance(event.operands[0], Value):
+            self.stored_nan |= self._by_trial(np.isnan(event.operands[0].data), event)
         if is_volatile(inst) and (access := access_of(event)):
             self._volatile.append((access, event.active))
         pointer = event.operands[_ADDRESS[inst.op]]
@@ -98,9 +101,12 @@ class Promises:
             f"range({t} {a}, {b})" for (t, a), (_, b) in zip(ends[::2], ends[1::2], strict=True)
         ]
         outside = np.logical_and.reduce([excluded(each, event.result.data) for each in ranges])
-        rows = np.broadcast_to(outside.any(axis=1), len(self.out_of_range) * self._threads)
+        self.out_of_range |= self._by_trial(outside, event)
+
+    def _by_trial(self, lanes: Array, event: Event) -> Array:
+        rows = np.broadcast_to(lanes.any(axis=1), len(self.out_of_range) * self._threads)
         rows = rows if event.active is None else rows & event.active
-        self.out_of_range |= rows.reshape(-1, self._threads).any(axis=1)
+        return np.asarray(rows.reshape(-1, self._threads).any(axis=1))
 
     def volatile_bytes(self, trial: int) -> list[tuple[bool, int]]:
         """Whether written, and the address, of each byte in turn. The stack has no fixed place."""

@@ -50,6 +50,8 @@ class Comparison:
             promised = Promises(self.before.module, len(self.inputs), self.before.threads)
             old = self.before.run(self.inputs, promised, self.max_steps)
             undefined = old.faulted | promised.out_of_range
+            if self.inputs.mixes_types:  # a NaN's payload, which is open, could be read
+                undefined |= promised.stored_nan
             if not undefined.any():
                 break
             self.undefined += old.run.faults

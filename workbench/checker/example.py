@@ -12,7 +12,7 @@ from workbench.checker.outputs import Output
 from workbench.checker.shrink import shrink
 from workbench.display import Displayable
 from workbench.numerics.arrays import Array
-from workbench.sim.values import POISON, UNDEF, Value, signed
+from workbench.sim.values import POISON, UNDEF, Value, dtype_of, signed
 
 _SHRINKING_VALUES = 150_000  # in one batch of simpler inputs
 
@@ -75,6 +75,9 @@ def arguments_of(inputs: Inputs, trial: int) -> dict[str, Any]:
         row, threads = rows[store], inputs.stores[store].threads
         if offsets is not None:
             row = row[int(offsets[trial]) // row.itemsize :]
+            if type := inputs.stores[store].views.get(parameter.name):
+                whole = row.nbytes - row.nbytes % (type.bits // 8)
+                row = row.view(np.uint8)[:whole].view(dtype_of(type))
         elif threads > 1 and parameter.type.is_vector:
             row = row.reshape(threads, -1)
         elif threads == 1 and not parameter.type.is_vector:
@@ -86,13 +89,14 @@ def arguments_of(inputs: Inputs, trial: int) -> dict[str, Any]:
 def overlaps_of(inputs: Inputs, trial: int) -> list[str]:
     found = []
     for memory in inputs.memories:
-        (start, first), *others = sorted(
-            (int(offsets[trial]), parameter.name)
+        views = inputs.stores[memory].views
+        (_, start, first), *others = sorted(
+            (parameter.name in views, int(offsets[trial]), parameter.name)
             for parameter, (store, offsets) in zip(inputs.parameters, inputs.places, strict=True)
             if store == memory and offsets is not None
         )
         size = inputs.stores[memory].data.itemsize
-        found += [f"{name} points to {first}[{(at - start) // size}]" for at, name in others]
+        found += [f"{name} points to {first}[{(at - start) // size}]" for _, at, name in others]
     return found
 
 

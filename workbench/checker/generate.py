@@ -1,11 +1,12 @@
 """Seeded inputs for a function: its numbers, and memory for its pointers, apart and overlapping."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from workbench.checker import samples
+from workbench.checker.aiming import aimed_offsets
 from workbench.checker.given import Given, Range, read_given
 from workbench.checker.inputs import Inputs, Place, Store
 from workbench.checker.outputs import excluded
@@ -26,6 +27,8 @@ _REACHES = (70, 19, 7)
 _QUICK_STEPS, _USUAL_STEPS = 4000, 20_000
 _SLACK = 64  # elements
 _LANES_ALIKE = 16  # gfx11's matrix instructions want their operands repeated at this distance
+
+_Placing = Callable[[Sequence[Need]], list[Array]]  # gives each pointer's offset in each trial
 
 
 class Generator:
@@ -85,6 +88,14 @@ class Generator:
             batches.append(self._batch(groups))
         return batches
 
+    def aimed(self, trials: int, *, mix_types: bool) -> Inputs | None:
+        """In each trial, what one pointer writes falls on what the others read or write."""
+        groups = self._overlapping(mix_types=mix_types)
+        if not groups or trials <= FEWEST_TRIALS:
+            return None
+        self._start(self._own_trials(trials), tame=self._tame)
+        return self._batch(groups, lambda needs: aimed_offsets(needs, self._trials, self._random))
+
     @property
     def all_given(self) -> bool:
         return len(self._given) == len(self._parameters)
@@ -140,7 +151,7 @@ class Generator:
             floats = samples.floats(random, element.format, count, self._floats, self._shared)
             return floats.astype(dtype_of(element))
 
-    def _overlapping(self) -> list[list[int]]:
+    def _overlapping(self, *, mix_types: bool = False) -> list[list[int]]:
         """Groups of pointers that may share memory, where that could matter."""
         groups: dict[object, list[int]] = {}
         needs = self.survey.needs
@@ -149,12 +160,13 @@ class Generator:
             alone = any(word in parameter.attributes for word in ("noalias", "byval", "sret"))
             alone |= index in self._apart or index in self._given or bool(need.fields)
             if not alone and need.high > need.low and len(need.tags) <= 1:
-                groups.setdefault((parameter.type, need.element, *need.tags), []).append(index)
+                kind = "".join(need.tags) if mix_types else (need.element, *need.tags)
+                groups.setdefault((parameter.type, kind), []).append(index)
         # Threads that shared their memory in that way would race.
         usable = groups.values() if self._program.threads == 1 else ()
         return [g for g in usable if len(g) > 1 and any(needs[index].written for index in g)]
 
-    def _batch(self, groups: list[list[int]]) -> Inputs:
+    def _batch(self, groups: list[list[int]], placed: _Placing | None = None) -> Inputs:
         stores: list[Store] = []
         places: dict[int, Place] = {}
         for index, data in self._numbers().items():
@@ -164,7 +176,8 @@ class Generator:
             stores.append(self._for_each_lane(store, index))
         grouped = {index for group in groups for index in group}
         for group in groups + [[index] for index in self.survey.needs if index not in grouped]:
-            store, offsets = self._memory(group)
+            group.sort(key=lambda index: self.survey.needs[index].element.bits)
+            store, offsets = self._memory(group, placed if placed and group[1:] else self._offsets)
             places |= {i: Place(len(stores), at) for i, at in zip(group, offsets, strict=True)}
             stores.append(store)
         chosen = all(
@@ -185,7 +198,8 @@ class Generator:
         data = self._values(store.element, different * parameter.type.lanes)
         return store._replace(data=np.tile(data, threads // different), threads=threads)
 
-    def _memory(self, group: Sequence[int]) -> tuple[Store, list[Array]]:
+    def _memory(self, group: Sequence[int], placed: _Placing) -> tuple[Store, list[Array]]:
+        """It holds the type of the first pointer, which is the narrowest."""
         needs, given = [self.survey.needs[index] for index in group], self._given.get(group[0])
         name, element = self._parameters[group[0]].name, needs[0].element
         if isinstance(given, list):
@@ -197,7 +211,7 @@ class Generator:
             data = np.ascontiguousarray(bytes[:, :whole]).view(dtype_of(element))
             return Store(name, element, data, fixed=True), [np.zeros(self._trials, np.int64)]
         size = element.bits // 8
-        offsets = self._offsets(needs)
+        offsets = placed(needs)
         end = max(int(at.max()) + need.high for at, need in zip(offsets, needs, strict=True))
         if end > _MOST_BYTES:
             raise Unrunnable(f"it reaches {end:,} bytes into {name}")
@@ -205,7 +219,9 @@ class Generator:
         fields = {int(offsets[0][0]) + at: type for at, type in needs[0].fields.items()}
         for at, type in fields.items():
             data.view(np.uint8)[:, at : at + type.bits // 8] = self._values(type, 1).view(np.uint8)
-        return Store(name, element, data, fields, fixed=given is not None), offsets
+        types = {self._parameters[index].name: self.survey.needs[index].element for index in group}
+        views = {name: type for name, type in types.items() if type != element}
+        return Store(name, element, data, fields, fixed=given is not None, views=views), offsets
 
     def _offsets(self, needs: Sequence[Need]) -> list[Array]:
         """No pointer is better aligned than the function says, so that a false claim shows."""

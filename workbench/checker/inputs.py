@@ -22,6 +22,7 @@ class Store(NamedTuple):
     fields: Mapping[int, Type] = {}  # by byte offset: the places that hold another type
     fixed: bool = False  # the user chose it, so shrinking leaves it alone
     threads: int = 1  # how many threads have their own value, side by side in a row
+    views: Mapping[str, Type] = {}  # by name: the pointers into it that are to another type
 
     def value(self) -> Value:
         return Value(self.data.reshape(len(self.data) * self.threads, -1))
@@ -47,6 +48,10 @@ class Inputs:
         places = [Place(s, None if at is None else at[trials]) for s, at in self.places]
         stores = [store._replace(data=store.data[trials]) for store in self.stores]
         return replace(self, places=places, stores=stores, ordinary=self.ordinary[trials])
+
+    @property
+    def mixes_types(self) -> bool:
+        return any(store.views for store in self.stores)
 
     @property
     def memories(self) -> list[int]:

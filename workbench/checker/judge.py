@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from workbench.checker.aiming import order_of_accesses
 from workbench.checker.comparison import Comparison
 from workbench.checker.evidence import Evidence
 from workbench.checker.generate import Generator
@@ -81,6 +82,16 @@ def _compare(
                 return comparisons
         if 2 * len(comparisons[0].inputs) >= len(batches[0]) or generator.all_given:
             break
+    if order_of_accesses(before) == order_of_accesses(after):
+        return comparisons
+    # Bytes read as another type are wild values, on which only sameness can be judged.
+    same = not any(each.changed.any() for each in comparisons)
+    if aimed := generator.aimed(len(batches[0]) // 2, mix_types=same):
+        each = Comparison(
+            before, after, aimed, work=work, max_steps=survey.max_steps, licensed=licensed
+        )
+        if each.wrong.any():
+            comparisons.append(each)
     return comparisons
 
 

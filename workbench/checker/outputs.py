@@ -108,6 +108,7 @@ def outputs_of_memory(bytes: Value, inputs: Inputs, index: int) -> list[Output]:
         (parameter.name, offsets)
         for parameter, (store, offsets) in zip(inputs.parameters, inputs.places, strict=True)
         if store == index and offsets is not None
+        if parameter.name not in inputs.stores[index].views
     ]
     start = int(pointers[0][1][0]) if pointers else 0
     found, rest = [], np.ones(bytes.data.shape[1], np.uint8)

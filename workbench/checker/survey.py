@@ -32,6 +32,8 @@ class Need:
     align: int = 1
     written: bool = False
     touched: set[int] = field(default_factory=set)  # some of the elements that it reads or writes
+    reads: set[int] = field(default_factory=set)  # where accesses of any kind start
+    writes: set[int] = field(default_factory=set)
     tags: set[str] = field(default_factory=set)
     fields: dict[int, Type] = field(default_factory=dict)
 
@@ -150,6 +152,8 @@ def _need(run: Run, index: int, parameter: Parameter, watcher: _Watcher) -> Need
         element=element,
         align=max([element.bits // 8, *map(int, aligns)]),
         written=touched.written,
+        reads=touched.starts[False],
+        writes=touched.starts[True],
     )
     for address, attributes in watcher.passed:
         if touched.is_near(address):

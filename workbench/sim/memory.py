@@ -20,6 +20,7 @@ _SPACING = 0x5_9E37_0000
 _ARGUMENT_SLOTS, _GLOBAL_SLOTS = 1024, 4096
 _STACK_START, _SHARED_START, _SMALL_STACK_START = 2**47, 2**24, 2**30
 _GAP, _SHARED_GAP = 2**16, 2**22
+_SAMPLED_ROWS = 8
 
 
 class Allocation:
@@ -101,6 +102,7 @@ class Footprint(Allocation):
         self.low, self.high = np.zeros(trials, np.int64), np.zeros(trials, np.int64)
         self.types: Counter[Type] = Counter()
         self.written = False
+        self.starts: tuple[set[int], set[int]] = set(), set()  # of some reads, and some writes
         self._fill = fill
 
     def contains(self, offsets: Array, count: int) -> Array:
@@ -117,6 +119,7 @@ class Footprint(Allocation):
         np.maximum.at(self.high, rows // self._rows_each, offsets + count)
         self.types[type.scalar] += type.lanes
         self.written |= writes
+        self.starts[writes].update(offsets[:_SAMPLED_ROWS].tolist())
 
 
 class AddressSpace:
