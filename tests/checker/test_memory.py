@@ -69,6 +69,25 @@ def test_a_nan_read_as_an_integer_through_another_pointer_is_not_judged():
     assert wb.check(before, after).kind == "identical"
 
 
+@pytest.mark.parametrize(
+    "as_halves",
+    [
+        "%h = bitcast <4 x i32> %w to <8 x half>",
+        "%s = getelementptr <8 x half>, ptr addrspace(3) @lds, i32 %t;"
+        "store <4 x i32> %w, ptr addrspace(3) %s; %h = load <8 x half>, ptr addrspace(3) %s",
+    ],
+)
+def test_floats_that_a_kernel_loads_as_integers_are_made_up_as_floats(as_halves):
+    kernel = function(
+        "%t = call i32 @llvm.amdgcn.workitem.id.x(); %g = getelementptr <4 x i32>, ptr %p, i32 %t;"
+        f"%w = load <4 x i32>, ptr %g; {as_halves}; %n = fneg <8 x half> %h;"
+        "%o = getelementptr <8 x half>, ptr %q, i32 %t; store <8 x half> %n, ptr %o",
+        rest="@lds = addrspace(3) global [64 x <8 x half>] undef",
+    )
+    verdict = wb.check(kernel, kernel.replace("half> %n,", "half> %h,"), target="gfx942")
+    assert verdict.kind == "miscompile" and verdict.example.inputs["p"].dtype == np.float16
+
+
 def test_type_based_aliasing_is_respected():
     tags = """!0 = !{!"root"}
         !1 = !{!"one", !0}

@@ -31,7 +31,7 @@ def aimed_offsets(needs: Sequence[Need], trials: int, random: np.random.Generato
     def among(offsets: set[int]) -> Array:
         return np.resize(random.permutation(sorted(offsets or {0})), trials)
 
-    meeting = [
+    meeting: list[Array] = [
         np.where(writer == index, among(need.writes), among(need.reads | need.writes))
         for index, need in enumerate(needs)
     ]

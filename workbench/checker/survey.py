@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from workbench.checker.accesses import access_of, alias_tag
+from workbench.checker.carried import carried_floats
 from workbench.checker.programs import MAX_STEPS, Program, Unrunnable
 from workbench.ir import cfg
 from workbench.ir.constants import Const
@@ -111,6 +112,11 @@ def survey(
         max_steps=max_steps,
     )
     needs = {index: _need(run, index, parameters[index], watcher) for index in run.touched}
+    carried = carried_floats(program) if program.threads > 1 else {}
+    for need in needs.values():
+        if need.element in carried and not need.written and not need.fields:
+            need.element = carried[need.element]
+            need.align = max(need.align, need.element.bits // 8)
     unfinished = sum(int(f.trials.sum()) for f in run.faults if f.kind == "step-limit")
     return Survey(needs, watcher.work * program.threads, max_steps, unfinished / trials)
 
