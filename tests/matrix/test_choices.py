@@ -28,7 +28,7 @@ def remarks(module, lower="matrix-lower", target="skylake-avx512"):
 def test_a_left_factor_carried_round_a_loop_stays_in_columns():
     trace = wb.run(POWER.format("%x", "%m"), target="skylake-avx512")
     (chosen,) = (remark for remark in trace.remarks if remark.code == "column-blocks")
-    assert "loop" in chosen.text
+    assert "wait" in chosen.text
     x, m = np.random.default_rng(0).integers(-9, 9, (2, 4, 4), np.int32)
     got = wb.simulate(trace.module, x.T.ravel(), m.T.ravel(), np.int32(2)).value
     np.testing.assert_array_equal(got, ((x @ m + m) @ m + m).T.ravel())
@@ -37,6 +37,17 @@ def test_a_left_factor_carried_round_a_loop_stays_in_columns():
 @pytest.mark.parametrize("factors", [("%m", "%x"), ("%start", "%m")])
 def test_a_product_in_a_loop_stays_flat_where_no_slow_shuffle_is_waited_for(factors):
     assert "flat-form" in remarks(POWER.format(*factors))
+
+
+def test_a_left_factor_updated_in_place_stays_in_columns():
+    shapes = {"A": (4, 4), "B": (4, 4)}
+    assert "column-blocks" in remarks(wb.kernel("A = A @ B", shapes=shapes))
+    assert "flat-form" in remarks(wb.kernel("C = A @ B", shapes=shapes))
+
+
+def test_columns_read_in_pieces_are_not_packed_into_one_wide_store():
+    kernel = wb.kernel("A = A @ B", dtype="f64", shapes={"A": (3, 3), "B": (3, 3)}, flags="")
+    assert "store <8 x double>" not in str(wb.run(kernel, target="skylake-avx512").module)
 
 
 def test_a_remark_says_whether_a_forced_form_was_taken():

@@ -58,7 +58,7 @@ def _reason(fn: Editor, product: Node, chosen: Plan, found: Sequence[Plan], aske
     text = f"; form={asked} does not apply to it" if asked in _FORMS else ""
     if any(round(plan.cost) < round(chosen.cost) for plan in found if plan.form != chosen.form):
         if is_delayed_by_shuffles(product, fn.target):
-            return f"{text}; each turn of the loop would wait for the shorter form's shuffles"
+            return f"{text}; the next update would wait for the shorter form's shuffles"
         text += "; the saving is too small to risk the shorter form's shuffles"
     return text
 

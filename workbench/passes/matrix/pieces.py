@@ -13,7 +13,7 @@ from workbench.passes.matrix.vectors import Lane, Vector, lanes_of, padded
 from workbench.rewrite.build import Value, new
 from workbench.rewrite.nodes import Node
 
-_STALL = 3  # what it costs that the next update's load spans two of this one's stores
+_STALL = 3  # what it costs that the next update's load waits for this one's stores
 
 
 class Cut(NamedTuple):
@@ -82,7 +82,8 @@ def picked(matrix: Matrix, wanted: Sequence[Sequence[int]], rows: int) -> list[V
     if matrix.register_lanes > 1 and all(len(each) == 1 for each in wanted):
         heights.insert(0, 1)
     plans = [[matrix.pick(each, height) for each in wanted] for height in heights]
-    if isinstance(matrix, Lanewise) and 2 * max(map(len, wanted)) <= matrix.register_lanes:
+    is_narrow = 2 * max(map(len, wanted)) <= matrix.register_lanes
+    if isinstance(matrix, Lanewise) and is_narrow and rows == padded(rows):
         # Computed in full registers, and only then cut up.
         plans.append([matrix.out.plan.gather(matrix.from_registers(each, 0)) for each in wanted])
     return min(plans, key=matrix.out.cost) if len(plans) > 1 else plans[0]
@@ -116,7 +117,8 @@ def store(matrix: Matrix, destination: Memory) -> None:
 
     def cost(plan: list[tuple[int, Vector]]) -> float:
         reads = out.updated.get(destination.pointer, ())
-        stalls = sum(any(start in read[1:] for start, _ in plan) for read in reads)
+        writes = [range(start, start + piece.width) for start, piece in plan]
+        stalls = sum(any(_stalls(read, each, matrix) for each in writes) for read in reads)
         stores = len(plan) * out.machine.access_cost
         return out.cost(piece for _, piece in plan) + stores + _STALL * stalls
 
@@ -124,6 +126,12 @@ def store(matrix: Matrix, destination: Memory) -> None:
     for start, value in [(start, out.place(piece)) for start, piece in best]:
         pointer, align = destination.address(start)
         out.insert(new("store", value, pointer, align=align))
+
+
+def _stalls(read: range, write: range, matrix: Matrix) -> bool:
+    """The load spans two stores, or takes part of one so wide that its lanes were first packed."""
+    is_part = read.start in write and len(read) < len(write)
+    return write.start in read[1:] or (is_part and len(write) * matrix.element.bits > 256)
 
 
 def joined(matrix: Matrix, lanes: range) -> Node:
