@@ -25,7 +25,7 @@ SECTIONS = {
         "",
         "passes/settings.py llvm/passes.py pipeline/back_end.py pipeline/trace.py pipeline/dump.py",
     ),
-    "Only in `why_not()`": ("", "pipeline/why_not.py"),
+    "Further reasons in `why_not()`": ("", "pipeline/why_not.py passes/fma/survey.py"),
 }
 # A call that makes a remark: its kind (or the index of that argument), then the code's and text's.
 MAKERS = {
@@ -37,6 +37,8 @@ MAKERS = {
     "_note": ("note", 0, 1),
     "rewrite": ("fired", 0, 2),
     "Fusion": ("fired", 0, 3),
+    "Pair": ("declined", 4, 5),
+    "_entry": ("declined", 2, 3),
 }
 CODE = re.compile(r"[a-z][a-z0-9]*([-_][a-z0-9]+)*")
 

@@ -1,3 +1,4 @@
+import gc
 from typing import Literal
 
 import pytest
@@ -237,6 +238,7 @@ def test_a_broken_pass_is_named_with_the_instruction(broken, expected):
     source = function(PAIR)
     with pytest.raises(wb.WorkbenchError, match=expected):
         wb.run(source, [broken])
+    assert gc.isenabled()
     assert "llvm.fma" in str(wb.run(source, [fuse]).module)
 
 

@@ -13,7 +13,7 @@ from tests.support.tools import ROOT, run_tool
 MAIN_JOB = """
 import sys, workbench as wb
 assert wb.__file__.startswith(sys.prefix), wb.__file__
-bench = wb.Workbench(wb.example("kalman_predict"), contract="fast")
+bench = wb.Workbench(wb.example("kalman_predict"), target="haswell", contract="fast")
 bench.wait()
 assert bench.error is None and "vfmadd" in bench.trace.asm
 """

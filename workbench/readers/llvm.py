@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from operator import itemgetter
 
+from workbench.ir.allocation import collector_paused
 from workbench.ir.constants import Const
 from workbench.ir.core import (
     Block,
@@ -36,6 +37,7 @@ _AFTER_PARAMETERS = re.compile(
 _VARYING = re.compile(rf'({LOCAL}|"[^"]*"|(?<= )-?\d[-+\w.]*)')
 
 
+@collector_paused()
 def read_module(text: str, *, source: Source | None = None, first_id: int = 0) -> Module:
     groups = {name: tuple(_ATTRIBUTE.findall(listed)) for name, listed in _GROUP.findall(text)}
     types: dict[str, Type] = {}

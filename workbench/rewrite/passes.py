@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from workbench.errors import WorkbenchError, unknown_name
+from workbench.ir.allocation import collector_paused
 from workbench.ir.core import Function, Module
 from workbench.rewrite.assemble import assemble
 from workbench.rewrite.editor import Editor, Session
@@ -65,6 +66,7 @@ class Pass:
         vars(configured).update(vars(self), settings=settings)
         return configured
 
+    @collector_paused()
     def run(self, module: Module, target: Target) -> Outcome:
         session = Session(module, target, repr(self), module.next_id)
         roots = {op for each in self.rules for pattern in each.patterns for op in pattern.ops}
