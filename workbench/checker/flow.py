@@ -153,7 +153,8 @@ class Flow:
         if ids is None:
             self._ids.pop(id, None)
         else:
-            self._ids[id] = np.broadcast_to(ids, (self.rows, ids.shape[1]))
+            whole = len(ids) == self.rows  # broadcasting is slow, even where it changes nothing
+            self._ids[id] = ids if whole else np.broadcast_to(ids, (self.rows, ids.shape[1]))
 
     def _computed(self, event: Event) -> Lanes | None:
         inst, op = event.instruction, event.instruction.op

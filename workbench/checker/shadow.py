@@ -73,6 +73,10 @@ class ShadowMemory:
                 page[place] = 0 if ids is None else ids[where]
 
     def read(self, addresses: Array, active: Array | None = None) -> Array | None:
+        if active is None and self._threads == 1 and addresses.size == 1:  # quick, and common
+            number, offset = divmod(addresses.item(), 1 << _PAGE_BITS)
+            found = self._pages.get(number)
+            return None if found is None else found[:, offset >> _SLOT_BITS, None].astype(np.intp)
         places = self._places(addresses, active, False) if self._pages else []
         if not places:
             return None
