@@ -64,7 +64,8 @@ class Names:
         # Where a function writes the text, its docstring stands for it.
         self.summaries = {
             node.name: ast.get_docstring(node).partition("\n\n")[0]
-            for node in tree.body
+            for each in [*siblings, tree]
+            for node in each.body
             if isinstance(node, ast.FunctionDef) and ast.get_docstring(node)
         }
         shared = [node for each in siblings for node in each.body]
@@ -95,7 +96,7 @@ class Names:
                 return [text for value in values for text in self.wordings(value)]
             case ast.Name(id=name, lineno=line):
                 earlier = [v for at, known, _, v in self.assignments if known == name and at < line]
-                return self.wordings(earlier[-1]) if earlier else ["…"]
+                return self.wordings(earlier[-1]) if earlier else [f"‹{name.replace('_', ' ')}›"]
         return ["…"]
 
 
@@ -119,7 +120,8 @@ def remarks_in(tree, siblings):
             case _:
                 continue
         for each in filter(CODE.fullmatch, names.wordings(code)):
-            yield " or ".join(kinds), each, names.wordings(text)[0]
+            if (wording := names.wordings(text)[0]) != each:  # else it is a pair of other things
+                yield " or ".join(kinds), each, wording
 
 
 def table(header, rows):

@@ -201,10 +201,6 @@ class Editor:
         inst = self._check_live(node)._replace(flags=checked_flags(flags))
         self._update(node, inst, because or "flags changed")
 
-    def set_metadata(self, node: Node, metadata: str, *, because: str = "") -> None:
-        inst = self._check_live(node)._replace(metadata=metadata)
-        self._update(node, inst, because or "metadata changed")
-
     def set_header(self, header: Header, *, because: str = "") -> None:
         self._edit("set_header", header)
         self._commit(None, because or "signature changed")

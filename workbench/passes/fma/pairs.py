@@ -123,6 +123,7 @@ def require_passable(policy: Policy, product: Product, link: Link) -> None:
 
 
 def stored_text(mul: Node, load: Node) -> str:
+    """The product is stored and loaded again; only a value can be fused."""
     return f"{mul} is stored, and {load} loads from that memory; only a value can be fused"
 
 
