@@ -72,19 +72,24 @@ def test_a_nan_read_as_an_integer_through_another_pointer_is_not_judged():
 @pytest.mark.parametrize(
     "as_halves",
     [
-        "%h = bitcast <4 x i32> %w to <8 x half>",
-        "%s = getelementptr <8 x half>, ptr addrspace(3) @lds, i32 %t;"
+        "%w = load <4 x i32>, ptr addrspace(1) %g; %h = bitcast <4 x i32> %w to <8 x half>",
+        "call void @llvm.amdgcn.global.load.lds(ptr addrspace(1) %g, ptr addrspace(3) @lds,"
+        " i32 16, i32 0, i32 0); %h = load <8 x half>, ptr addrspace(3) %s",
+        "%w = load <4 x i32>, ptr addrspace(1) %g;"
         "store <4 x i32> %w, ptr addrspace(3) %s; %h = load <8 x half>, ptr addrspace(3) %s",
     ],
 )
 def test_floats_that_a_kernel_loads_as_integers_are_made_up_as_floats(as_halves):
     kernel = function(
-        "%t = call i32 @llvm.amdgcn.workitem.id.x(); %g = getelementptr <4 x i32>, ptr %p, i32 %t;"
-        f"%w = load <4 x i32>, ptr %g; {as_halves}; %n = fneg <8 x half> %h;"
+        "%t = call i32 @llvm.amdgcn.workitem.id.x();"
+        "%g = getelementptr <4 x i32>, ptr addrspace(1) %p, i32 %t;"
+        "%s = getelementptr <8 x half>, ptr addrspace(3) @lds, i32 %t;"
+        f"{as_halves}; %n = fneg <8 x half> %h;"
         "%o = getelementptr <8 x half>, ptr %q, i32 %t; store <8 x half> %n, ptr %o",
+        "ptr addrspace(1) %p, ptr %q",
         rest="@lds = addrspace(3) global [64 x <8 x half>] undef",
     )
-    verdict = wb.check(kernel, kernel.replace("half> %n,", "half> %h,"), target="gfx942")
+    verdict = wb.check(kernel, kernel.replace("half> %n,", "half> %h,"), target="gfx950")
     assert verdict.kind == "miscompile" and verdict.example.inputs["p"].dtype == np.float16
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from workbench.checker.programs import Program
 from workbench.ir.core import Instruction
-from workbench.ir.types import Type
+from workbench.ir.types import I8, Type
 from workbench.sim.constants import SHARED_SPACE
 
 _MOVES = ("extractelement", "insertelement", "shufflevector", "bitcast", "phi", "select")
@@ -26,6 +26,8 @@ def carried_floats(program: Program) -> dict[Type, Type]:
             elif inst.type.is_integer:
                 loaded[inst.type.scalar].append(inst)
     found = {type: _read_as(loads, users, staged) for type, loads in loaded.items()}
+    if any("load" in op and op.endswith(".lds") for op in program.function.ops):
+        found.setdefault(I8, staged)  # these copy bytes straight into shared memory
     return {
         type: min(floats, key=lambda each: (each.bits, each.text))
         for type, floats in found.items()
