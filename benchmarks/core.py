@@ -75,13 +75,15 @@ def peak_mib(size):
 
 
 def main():
-    small, peer, large = best_times(lambda: ours(5_000), lambda: xdsl(5_000), lambda: ours(50_000))
+    first, peer = best_times(lambda: ours(5_000), lambda: xdsl(5_000), rounds=9, collect=True)
+    small, large = best_times(lambda: ours(5_000), lambda: ours(50_000), collect=True)
     memory = peak_mib(5_000), peak_mib(50_000)
     print_table(
         ["load, fma, print", "seconds", "peak MiB of Python objects", "ratio"],
         [
-            ["5,000 instructions", small, memory[0], ""],
-            ["xDSL, 5,000", peer, "", f"{peer / small:.1f} times our time"],
+            ["5,000 instructions", first, "", ""],
+            ["xDSL, 5,000", peer, "", f"{peer / first:.1f} times our time"],
+            ["5,000 again", small, memory[0], ""],
             [
                 "50,000 instructions",
                 large,

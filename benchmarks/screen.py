@@ -7,7 +7,7 @@ import workbench as wb
 from benchmarks.core import llvm_workload
 from benchmarks.timing import print_table
 
-ROUNDS = 15
+ROUNDS = 31
 MACHINE = ["-mtriple=amdgcn-amd-amdhsa", "-mcpu=gfx942"]
 
 
@@ -18,16 +18,19 @@ def library(text):
     return time.perf_counter() - start
 
 
-def screen(text, tab="Assembly"):
-    """Until the tab's HTML is ready for the page, which is when setting a control returns."""
-    bench = wb.Workbench(text, ["fma"], tab=tab)
+def screen(text):
+    """Until the tab's HTML is handed to the page."""
+    bench = wb.Workbench(text, ["fma"], tab="Assembly")
     bench.wait()
+    drawn = []
+    bench._screen.panel.observe(
+        lambda change: drawn.append((time.perf_counter(), change.new)), "html"
+    )
     start = time.perf_counter()
     bench.target = "gfx942"
-    elapsed = time.perf_counter() - start
-    assert ("v_fma" if tab == "Assembly" else "llvm.fma") in bench._screen.panel.html
     bench.wait()
-    return elapsed
+    assert "v_fma" in drawn[0][1]
+    return drawn[0][0] - start
 
 
 def processes(text):
@@ -48,7 +51,6 @@ def main():
         "`opt` piped into `llc`": processes,
         "`t.but(target=...).asm`": library,
         "the screen, Assembly tab": screen,
-        "the screen, Diff tab": lambda text: screen(text, "Diff"),
     }
     # Each round has a program of its own, so nothing is cached.
     rounds = [[job(llvm_workload(200)) for job in jobs.values()] for _ in range(ROUNDS)]

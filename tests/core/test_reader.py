@@ -1,5 +1,6 @@
 """Any valid IR loads and prints back whole, and every use in it is seen."""
 
+import pickle
 import random
 import re
 import shutil
@@ -12,7 +13,7 @@ import workbench as wb
 from tests.support.tools import DATA, ROOT, reference, run_tool
 from workbench.ir.constants import Const, from_lanes
 from workbench.ir.printer import local_names, print_function, print_instruction
-from workbench.ir.types import BFLOAT, DOUBLE, FLOAT, HALF
+from workbench.ir.types import BFLOAT, DOUBLE, FLOAT, HALF, parse_type
 from workbench.llvm.client import call
 from workbench.readers.instruction import read_form
 
@@ -83,6 +84,13 @@ def test_bitcode(tmp_path):
         str(wb.load(each)).partition("%0 = type")[2] for each in (path, DATA / "core" / "odd.ll")
     ]
     assert bodies[0] == bodies[1] != ""
+
+
+def test_a_type_stays_itself_through_pickling_and_the_cache_filling_up():
+    first = parse_type("<3 x { i7 }>")
+    for bits in range(1, 5_000):
+        parse_type(f"i{bits}")
+    assert parse_type("<3 x { i7 }>") == first == pickle.loads(pickle.dumps(first))
 
 
 def test_typed_pointers():

@@ -157,6 +157,12 @@ def test_a_pass_can_build_a_loop():
     assert "phi float [ %a, %0 ], [ %fmul, %body ]" in str(step.after)
 
 
+def test_a_node_can_be_looked_at_after_its_pass():
+    kept = []
+    wb.run(function(PAIR), [wb.function_pass("keep")(lambda fn: kept.extend(fn))])
+    assert (kept[1].operands[1], list(kept[0].uses)) == (kept[0], [kept[1]])
+
+
 def test_options_come_from_the_signature():
     seen = []
 

@@ -1,7 +1,9 @@
-"""LLVM's types. Two types are equal when they print the same."""
+"""LLVM's types. `parse_type` keeps one object for each spelling, so identity is equality."""
 
 import functools
 import re
+import threading
+import weakref
 from dataclasses import dataclass
 from typing import Literal
 
@@ -14,9 +16,11 @@ _FLOAT_BITS = {name: each.bits for name, each in FORMATS.items()}
 _FLOAT_BITS |= {"x86_fp80": 80, "fp128": 128, "ppc_fp128": 128}
 _KEYWORDS = {"void", "ptr", "label", "metadata", "token", "x86_amx", "target", *_FLOAT_BITS}
 _INTEGER = re.compile(r"i\d+")
+_LIVE: "weakref.WeakValueDictionary[str, Type]" = weakref.WeakValueDictionary()
+_INTERNING = threading.RLock()
 
 
-@dataclass(frozen=True, slots=True, eq=False, repr=False)
+@dataclass(frozen=True, slots=True, weakref_slot=True, eq=False, repr=False)
 class Type:
     text: str
     kind: Kind
@@ -27,11 +31,8 @@ class Type:
     scalable: bool = False
     packed: bool = False
 
-    def __eq__(self, other: object) -> bool:
-        return self is other or (isinstance(other, Type) and self.text == other.text)
-
-    def __hash__(self) -> int:
-        return hash(self.text)
+    def __reduce__(self) -> tuple[object, ...]:
+        return parse_type, (self.text,)
 
     def __repr__(self) -> str:
         return self.text
@@ -115,6 +116,12 @@ def take_type(tokens: Tokens) -> Type:
 @functools.lru_cache(maxsize=4096)
 def parse_type(text: str) -> Type:
     """A type from LLVM's own spelling of it."""
+    parsed = _parsed(text)
+    with _INTERNING:
+        return _LIVE.setdefault(text, parsed)
+
+
+def _parsed(text: str) -> Type:
     tokens = Tokens(text)
     word = tokens.take()
     if word in _FLOAT_BITS:

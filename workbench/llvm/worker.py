@@ -19,6 +19,7 @@ import llvmlite.binding as llvm
 Machine = tuple[str, str, str]  # triple, cpu, features
 
 _JOBS: dict[str, Callable[..., Any]] = {}
+_AFTER_REPLY = contextlib.ExitStack()  # freeing a module takes time that nobody need wait for
 
 
 def _job(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -29,7 +30,7 @@ def _job(function: Callable[..., Any]) -> Callable[..., Any]:
 def _parse(source: str | bytes) -> Any:
     # In the global context, a second parse would rename the type %S to %S.0.
     parse = llvm.parse_bitcode if isinstance(source, bytes) else llvm.parse_assembly
-    return parse(source, llvm.create_context())
+    return _AFTER_REPLY.enter_context(parse(source, llvm.create_context()))
 
 
 @functools.lru_cache(maxsize=32)
@@ -48,15 +49,15 @@ def _machine(machine: Machine, level: int) -> Any:
 
 @_job
 def normalise(source: str | bytes) -> str:
-    with _parse(source) as module:
-        module.verify()
-        return str(module)
+    module = _parse(source)
+    module.verify()
+    return str(module)
 
 
 @_job
 def verify(text: str) -> None:
-    with _parse(text) as module:
-        module.verify()
+    module = _parse(text)
+    module.verify()
 
 
 @_job
@@ -67,33 +68,33 @@ def data_layout(machine: Machine) -> str:
 @_job
 def optimise(text: str, machine: Machine, method: str | None, level: int) -> tuple[str, str]:
     """The module before and after one pass, or with no `method` the pipeline of that level."""
-    with _parse(text) as module:
-        module.verify()
-        before = str(module)
-        tuning = llvm.create_pipeline_tuning_options(speed_level=level)
-        tuning.slp_vectorization = level > 1  # as in opt and clang
-        builder = llvm.create_pass_builder(_machine(machine, 2), tuning)
-        if method:
-            manager = llvm.create_new_module_pass_manager()
-            getattr(manager, f"add_{method}_pass")()
-        else:
-            manager = builder.getModulePassManager()
-        manager.run(module, builder)
-        module.verify()
-        return before, str(module)
+    module = _parse(text)
+    module.verify()
+    before = str(module)
+    tuning = llvm.create_pipeline_tuning_options(speed_level=level)
+    tuning.slp_vectorization = level > 1  # as in opt and clang
+    builder = llvm.create_pass_builder(_machine(machine, 2), tuning)
+    if method:
+        manager = llvm.create_new_module_pass_manager()
+        getattr(manager, f"add_{method}_pass")()
+    else:
+        manager = builder.getModulePassManager()
+    manager.run(module, builder)
+    module.verify()
+    return before, str(module)
 
 
 @_job
 def assembly(text: str, machine: Machine, level: int) -> str:
-    with _parse(text) as module:
-        target_machine = _machine(machine, level)
-        module.triple, module.data_layout = machine[0], str(target_machine.target_data)
-        module.verify()
-        for function in module.functions:
-            # It would become an ordinary call to a function that exists nowhere.
-            if function.name.startswith("llvm.") and "; Unknown intrinsic" in str(function):
-                raise RuntimeError(f"LLVM 22 does not know the intrinsic {function.name}")
-        return str(target_machine.emit_assembly(module))
+    module = _parse(text)
+    target_machine = _machine(machine, level)
+    module.triple, module.data_layout = machine[0], str(target_machine.target_data)
+    module.verify()
+    for function in module.functions:
+        # It would become an ordinary call to a function that exists nowhere.
+        if function.name.startswith("llvm.") and "; Unknown intrinsic" in str(function):
+            raise RuntimeError(f"LLVM 22 does not know the intrinsic {function.name}")
+    return str(target_machine.emit_assembly(module))
 
 
 def _listen(requests: "queue.SimpleQueue[Any]") -> None:
@@ -124,6 +125,7 @@ def main() -> None:
             reply = False, str(error)
         pickle.dump(reply, replies)
         replies.flush()
+        _AFTER_REPLY.close()
 
 
 if __name__ == "__main__":

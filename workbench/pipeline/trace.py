@@ -18,7 +18,7 @@ from workbench.passes import settings as settings_pass
 from workbench.pipeline import back_end
 from workbench.pipeline.defaults import default_pipeline
 from workbench.pipeline.load import load
-from workbench.pipeline.registry import PassLike, resolve_passes
+from workbench.pipeline.registry import PassLike, is_built_in, resolve_passes
 from workbench.pipeline.reports import Change, Counts
 from workbench.pipeline.step import Remarks, Step
 from workbench.rewrite.passes import Outcome, Pass
@@ -183,14 +183,21 @@ def run(
         steps.append(Step(settings_pass.NAME, current, outcome, chip, check=check))
     for each in resolve_passes(default_pipeline(source, chip)) if listed is None else listed:
         current = steps[-1].after if steps else current
-        steps.append(Step(repr(each), current, run_pass(current, each, chip), chip, check=check))
+        # A user's pass is always verified; with no checks wanted, ours are taken on trust.
+        outcome = (run_pass if check or not is_built_in(each) else _apply)(current, each, chip)
+        steps.append(Step(repr(each), current, outcome, chip, check=check))
     settings = Settings(listed, target, denormals, contract, backend_fusion, check)
     return Trace(source, settings, chip, steps, notes)
 
 
 @functools.lru_cache(maxsize=_CACHED_STEPS)
+def _apply(module: Module, chosen: Pass, target: Target) -> Outcome:
+    return chosen.run(module, target)
+
+
+@functools.lru_cache(maxsize=_CACHED_STEPS)
 def run_pass(module: Module, chosen: Pass, target: Target) -> Outcome:
-    outcome = chosen.run(module, target)
+    outcome = _apply(module, chosen, target)
     # LLVM has verified what its own passes give.
     if outcome.module is not module and not isinstance(chosen, LlvmPass):
         if complaint := complaint_about(outcome.module):

@@ -27,6 +27,7 @@ _SETTING = re.compile(r'(source_filename|target datalayout|target triple) = "(.*
 _TYPE_DEFINITION = re.compile(rf"({LOCAL}) = type (.*)")
 _GROUP = re.compile(r"^attributes (#\d+) = \{ (.*) \}$", re.M)
 _ATTRIBUTE = re.compile(r'"[^"]*"(?:="[^"]*")?|[\w=]+(?:\((?:[^()]|\([^()]*\))*\))?')
+_INSTRUCTION_BREAK = re.compile(r"\n(?!    [^#]|  \])")
 _LABEL = re.compile(r'([-\w.$]+|"[^"]*"):')
 _RESULT = re.compile(rf"  (?:({LOCAL}) = )?")
 _METADATA = re.compile(r"(?:, ![-\w.$\\]+ !(?:\d+|\w+\([^()]*\)))+$")
@@ -35,6 +36,9 @@ _AFTER_PARAMETERS = re.compile(
 )
 # What varies between like instructions. Strings match too, so that nothing inside them does.
 _VARYING = re.compile(rf'({LOCAL}|"[^"]*"|(?<= )-?\d[-+\w.]*)')
+
+# Twice as fast as a named tuple's own constructor, on the path that every instruction takes.
+_new = tuple.__new__
 
 
 @collector_paused()
@@ -141,11 +145,10 @@ class _FunctionReader:
             if index and word[0] == "%":
                 operands.append(ids[word])
             else:
-                operands.append(Const(constant.type, word) if index else constant)
+                operands.append(_new(Const, (constant.type, word)) if index else constant)
         id = ids[name] if name else next(self.counter)
-        return Instruction(
-            id, name, form.op, form.type, tuple(operands), form.flags, form.details, metadata
-        )
+        op, type, flags, details, _ = form
+        return _new(Instruction, (id, name, op, type, tuple(operands), flags, details, metadata))
 
     def _header(self, line: str) -> Header:
         tokens = Tokens(line.removesuffix(" {"))
@@ -180,12 +183,5 @@ class _FunctionReader:
 
 def _whole_lines(lines: Iterator[str]) -> list[str]:
     """A function's body, with each `switch`, `invoke` and `landingpad` joined into one line."""
-    pieces: list[list[str]] = []
-    for line in lines:
-        if line == "}":
-            break
-        if line.startswith(("    ", "  ]")) and not line.startswith("    #"):
-            pieces[-1].append(line)
-        elif line:
-            pieces.append([line])
-    return ["\n".join(each) for each in pieces]
+    body = "\n".join(itertools.takewhile("}".__ne__, lines))
+    return [line for line in _INSTRUCTION_BREAK.split(body) if line]

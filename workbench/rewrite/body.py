@@ -17,13 +17,24 @@ class Body:
         self._records = dict(function.debug_records)
         self._stands_for: dict[Operand, Operand] = {}
         self.set_header(function.header)
+        nodes = self.nodes
         for each in function.blocks:
-            block = self.nodes[each.id] = BlockNode(self, each.id, each.name)
+            block = nodes[each.id] = BlockNode(self, each.id, each.name)
             self.blocks.append(block)
             for inst in each.instructions:
                 self._link(self._make(inst), block, None)
-        for inst in function.instructions():
-            self._add_uses(self.nodes[inst.id], inst)
+        for each in function.blocks:
+            for inst in each.instructions:
+                self._add_uses(nodes[inst.id], inst)
+
+    def close(self) -> None:
+        """Undo the links, so that the nodes are freed now and not by the cycle collector."""
+        for node in self.nodes.values():
+            node._uses.clear()
+            node.block = node.previous = node.next = None
+        self.nodes.clear()
+        self.blocks.clear()
+        self.last_visited = None
 
     def node(self, ref: Operand) -> Node:
         found = self.nodes.get(ref)
@@ -106,7 +117,8 @@ class Body:
         return block
 
     def _make(self, inst: Instruction) -> Node:
-        node = self.nodes[inst.id] = Node(self, inst.id, inst.op, inst.type, inst.name)
+        id, name, op, type = inst[:4]
+        node = self.nodes[id] = Node(self, id, op, type, name)
         node.instruction = inst
         return node
 

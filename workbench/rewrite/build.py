@@ -37,6 +37,9 @@ class New:
         return f"new({self.op!r}, ...): {self.type}"
 
 
+VALUE_TYPES = (Node, New, Const)
+
+
 def new(
     op: str,
     *operands: ValueLike,
@@ -58,7 +61,7 @@ def new(
     if op not in OPCODES and not op.startswith("@"):
         raise unknown_name("opcode", op, OPCODES)
     values = [
-        each if isinstance(each, Node | New | Const) else _literal(op, slot, operands)
+        each if isinstance(each, VALUE_TYPES) else _literal(op, slot, operands)
         for slot, each in enumerate(operands)
     ]
     try:

@@ -16,7 +16,7 @@ from workbench.ir.tokens import quoted
 from workbench.ir.types import VOID, Type
 from workbench.numerics.denormals import DenormalMode
 from workbench.rewrite.body import Body
-from workbench.rewrite.build import New, Value, checked_flags, new
+from workbench.rewrite.build import VALUE_TYPES, New, Value, checked_flags, new
 from workbench.rewrite.nodes import BlockNode, Node
 from workbench.rewrite.remarks import Declined, Remark, RemarkKind, Rewrite
 from workbench.targets.chips import Target
@@ -97,6 +97,10 @@ class Editor:
         """The function as it is now, for an analysis."""
         return self._body.snapshot()
 
+    def close(self) -> None:
+        """For the runner, once the pass is over: its nodes mean nothing after this."""
+        self._body.close()
+
     # Saying why
 
     def remark(
@@ -156,7 +160,7 @@ class Editor:
     def replace(self, node: Node, by: Value | Number, *, because: str = "") -> Node:
         """Put `by` in place of `node`, and erase `node` and the operands that only it used."""
         self._check_live(node)
-        if not isinstance(by, Node | New | Const):
+        if not isinstance(by, VALUE_TYPES):
             if not isinstance(by, int | float) or not (node.type.format or node.type.is_integer):
                 raise WorkbenchError(
                     f"{node} cannot be replaced by {by!r}: give a node or new(...)"
@@ -251,7 +255,7 @@ class Editor:
             self._replaced.append((node.id, by.ref))
 
     def _erase(self, root: Node) -> None:
-        if users := [user for user, _ in root._uses if user is not root]:
+        if users := root._uses and [user for user, _ in root._uses if user is not root]:
             raise WorkbenchError(f"{root} cannot be erased: `{users[0].text}` still uses it")
         dead = [root]
         while dead:
@@ -265,20 +269,27 @@ class Editor:
                     dead += [operand] * (operand not in dead)
 
     def _place(self, value: Value, anchor: Node, replaced: Node | None) -> Node:
+        if not isinstance(value, New):
+            return self._own(value)
         placed: dict[New, Node] = {}
-        pending = [value] if isinstance(value, New) else []
+        pending = [value]
         while pending:
-            top = pending[-1]
-            waiting = [x for x in top.operands if isinstance(x, New) and x not in placed]
+            top, operands, waiting = pending[-1], [], []
+            for each in top.operands:
+                if not isinstance(each, New):
+                    operands.append(self._own(each))
+                elif each in placed:
+                    operands.append(placed[each])
+                else:
+                    waiting.append(each)
             if waiting:
                 pending += reversed(waiting)
             elif pending.pop() not in placed:
-                operands = [placed[x] if isinstance(x, New) else self._own(x) for x in top.operands]
                 if replaced in operands:
                     raise WorkbenchError(f"the replacement of {replaced} uses {replaced} itself")
                 inherits = top is value and anchor is replaced
                 placed[top] = self._insert(top, operands, anchor, anchor.name if inherits else "")
-        return placed[value] if isinstance(value, New) else self._own(value)
+        return placed[value]
 
     def _insert(self, spec: New, operands: list[Node], anchor: Node, name: str) -> Node:
         if isinstance(anchor, BlockNode):
@@ -308,7 +319,7 @@ class Editor:
             return self._body.node(value)
         if value._body is not self._body:
             raise WorkbenchError(f"{value} belongs to another function or an earlier run")
-        if value.instruction:
+        if value.instruction and not value.block:
             self._check_live(value)
         return value
 

@@ -55,8 +55,8 @@ class Node:
 
     @property
     def operands(self) -> list["Node"]:
-        node = self._body.node
-        return [node(each) for each in self.instruction.operands] if self.instruction else []
+        inst = self.instruction
+        return list(map(self._body.nodes.__getitem__, inst.operands)) if inst else []
 
     @property
     def flags(self) -> frozenset[str]:

@@ -71,6 +71,7 @@ class Pass:
         session = Session(module, target, repr(self), module.next_id)
         roots = {op for each in self.rules for pattern in each.patterns for op in pattern.ops}
         edited: dict[str, Function] = {}
+        ours = str(getattr(self._function, "__module__", "")).startswith("workbench.passes.")
         for function in module.definitions:
             if self._function or not roots.isdisjoint(function.ops):
                 done = len(session.rewrites)
@@ -78,6 +79,8 @@ class Pass:
                 self._edit(editor)
                 if len(session.rewrites) > done:
                     edited[function.name] = editor.snapshot()
+                if ours:  # a user may have kept a node, to look at it afterwards
+                    editor.close()
         if edited:
             module = assemble(module, edited, session.rewrites, session.next_id)
         return Outcome(module, tuple(session.remarks), tuple(session.rewrites))

@@ -73,11 +73,12 @@ def draw_assembly(scene: Scene) -> None:
     look = scene.look
     assembly = scene.trace.assembly_of(scene.step.after) if scene.step else scene.trace.asm
     wanted = look.find.strip().lower()
-    found = [line for line, _, text in assembly.instructions() if wanted and wanted in text.lower()]
+    instructions = list(assembly.instructions())
+    found = [line for line, _, text in instructions if wanted and wanted in text.lower()]
     lit = [look.line[1]] if look.line else found
     listing = assembly_listing(assembly, function=look.function, start=look.start, lit=lit)
     listing = replace(listing, only=found) if wanted else listing
-    count = f"{len(found):,} of " * bool(wanted) + f"{assembly.counts().total():,} instructions"
+    count = f"{len(found):,} of " * bool(wanted) + f"{len(instructions):,} instructions"
     after = f" after {scene.step.title}" if scene.step else ""
     top = (
         toolbar(

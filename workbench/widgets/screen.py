@@ -25,6 +25,7 @@ from workbench.widgets.tabs import TABS
 
 _FUNCTIONS_LISTED = 2_000
 _QUIET_SECONDS = 0.05
+_QUICK_TABS = ("Diff", "Assembly")  # drawn before the pass list
 _STALE = '<div class="wb-stale"><b>An earlier result:</b>'
 
 
@@ -53,9 +54,9 @@ class Screen:
         """`complaint` is about the last action, which changed nothing."""
         model = self.model
         state, look, pinned = model.state, model.look, model.pinned
-        with self.jobs.lock:
-            self._show_settings(state)
         self.jobs.start(lambda job: self._draw(job, state, look, pinned, complaint), state)
+        with self.jobs.lock:
+            self._show_settings(model.state)
 
     def offer_passes(self) -> None:
         own = [(f"{name} (yours)", name) for name in own_passes.in_notebook()]
@@ -97,8 +98,10 @@ class Screen:
                 else {}
             )
             scene = Scene(state, look, trace, pinned, self.memory, variables, show)
-            self._draw_sidebar(job, scene)
+            if look.tab not in _QUICK_TABS:
+                self._draw_sidebar(job, scene)
             self._draw_tab(job, scene)
+            self._draw_sidebar(job, scene)
             self._draw_source(job, state, look)
             status = self._fill_in(job, scene)
         except KeyboardInterrupt:
