@@ -121,8 +121,7 @@ class Source:
     language: str = "llvm"  # or "mlir", "expression"
     notes: tuple[tuple[str, str], ...] = ()  # (code, text): what loading translated or assumed
     lines: Mapping[int, int] = field(default_factory=dict)  # by instruction id, where known
-    denormals: str | None = None  # defaults for `run`, where the text states them outside the IR
-    contract: str | None = None
+    contract: str | None = None  # the default for `run`, where the text states it outside the IR
 
 
 @dataclass(frozen=True, eq=False, repr=False)

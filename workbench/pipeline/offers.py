@@ -11,7 +11,7 @@ from workbench.passes.fma.fusion import fma
 from workbench.passes.fma.policies import PolicyName
 from workbench.passes.fma.survey import Pair
 from workbench.pipeline.defaults import default_pipeline
-from workbench.pipeline.registry import pass_names, resolve_pass, resolve_passes
+from workbench.pipeline.registry import is_built_in, resolve_passes
 from workbench.rewrite.passes import Pass
 from workbench.targets.chips import CHIPS, Target
 from workbench.targets.resolve import own_target
@@ -82,7 +82,7 @@ class Change:
         for index in fusing if self.policy else ():
             passes[index] = fma.with_options(policy=self.policy)
         passes[fusing[-1] : fusing[-1]] = resolve_passes(self.earlier)
-        return [repr(each) if _is_built_in(each) else each for each in passes]
+        return [repr(each) if is_built_in(each) else each for each in passes]
 
 
 def policy_of(trace: "Trace") -> PolicyName | None:
@@ -149,7 +149,3 @@ def _passes_of(trace: "Trace") -> list[Pass]:
         names = default_pipeline(trace.source, trace.target)
         listed = resolve_passes([name for name in names if name in trace.passes])
     return list(listed)
-
-
-def _is_built_in(chosen: Pass) -> bool:
-    return chosen.name in pass_names() and resolve_pass(chosen.name) is chosen.base

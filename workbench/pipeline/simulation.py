@@ -155,7 +155,7 @@ def simulate(
     work-group and `grid` their number; either may be a tuple of up to three sizes.
     """
     loaded = load(module)
-    if (denormals := loaded.source.denormals if denormals is None else denormals) is not None:
+    if denormals is not None:
         loaded = set_denormals(loaded, parse_setting(denormals))
     chosen, chip = _entry_point(loaded, function), choose_target(loaded, target).target
     given = Arguments(chosen, arguments, Layout(loaded))

@@ -10,6 +10,7 @@ from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from workbench.checker.verdict import BEST_TO_WORST
 from workbench.display import Displayable
 from workbench.errors import BackendError, WorkbenchError, unknown_name
 from workbench.ir.core import Module
@@ -28,7 +29,6 @@ from workbench.targets.chips import get_target
 AXES = ("module", "passes", "target", "denormals", "contract")
 JOINED_FORMS = ("matrix", "fma", "mad")
 
-_BEST_TO_WORST = ("identical", "permitted", "unchecked", "miscompile")
 _MULTIPLY_ADDS = {"llvm.fma", "llvm.fmuladd", "llvm.amdgcn.fmad.ftz"}
 
 
@@ -201,7 +201,7 @@ def _measure(options: Mapping[str, Any], module: Module, *settings: Any) -> Meas
         except BackendError as error:
             measured.error = str(error)
         kinds = [step.verdict.kind for step in trace.steps if step.name != settings_pass.NAME]
-        measured.verdict = max(kinds, key=_BEST_TO_WORST.index, default=_BEST_TO_WORST[0])
+        measured.verdict = max(kinds, key=BEST_TO_WORST.index, default=BEST_TO_WORST[0])
     except WorkbenchError as error:
         measured.error = str(error)
     except Exception as error:

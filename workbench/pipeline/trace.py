@@ -164,7 +164,6 @@ def run(
 ) -> Trace:
     """Run passes on a module, or on anything that `load` takes. No list means the default one."""
     source = load(module)
-    denormals = source.source.denormals if denormals is None else denormals
     contract = source.source.contract if contract is None else contract
     listed = None if passes is None else resolve_passes(passes)
     chip, stand_in = choose_target(source, target)

@@ -70,7 +70,6 @@ def check(
 
 def _prepared(source: object, denormals: str | None) -> Module:
     module = source.module if isinstance(source, Trace) else load(source)
-    denormals = module.source.denormals if denormals is None else denormals
     return module if denormals is None else set_denormals(module, parse_setting(denormals))
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 
 from workbench.errors import BackendError
 from workbench.ir.core import Module
+from workbench.passes.settings import NAME as SETTINGS
 from workbench.pipeline.dump import DumpTrace
 from workbench.pipeline.reports import Change, Counts
 from workbench.pipeline.step import Step, ir_counts
@@ -91,7 +92,7 @@ def counts_view(counts: Counts) -> Document:
 
 
 def outcome_of(step: Step) -> str:
-    if not step.rewrites or step.name == "settings":
+    if not step.rewrites or step.name == SETTINGS:
         declined = tally([remark for remark in step.remarks if not remark.fired])
         return ", ".join(filter(None, ("changed" if step.changed else "no change", declined)))
     return tally(step.remarks)
@@ -121,7 +122,7 @@ def _step_body(step: Step, side_by_side: bool, limit: int | None) -> Document:
     return Document(
         remarks_view(step.remarks) if step.remarks else None,
         expression_graphs(step.before, step.after)
-        if step.changed and step.name != "settings"
+        if step.changed and step.name != SETTINGS
         else None,
         diff if step.changed else None,
         Paragraph("Its .substeps are the passes inside it.")

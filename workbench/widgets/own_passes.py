@@ -4,8 +4,10 @@ import sys
 from typing import Any
 
 from workbench.pipeline.registry import resolve_pass
+from workbench.pipeline.trace import Trace
 from workbench.rewrite.passes import Pass
 from workbench.rewrite.rules import Rule
+from workbench.views.reproduce import as_python
 
 
 def shell() -> Any:
@@ -22,7 +24,12 @@ def in_notebook() -> dict[str, Pass | Rule]:
     }
 
 
-def expressions(passes: list[Pass]) -> dict[Pass, str]:
+def as_cell(trace: Trace) -> str:
+    """Python that gives the trace again, with the user's own passes under their variables."""
+    return as_python(trace, _expressions(trace.settings.passes or ()))
+
+
+def _expressions(passes: tuple[Pass, ...]) -> dict[Pass, str]:
     """For each of these that a variable leads to, the Python that gives it."""
     variables = {resolve_pass(value): name for name, value in in_notebook().items()}
     return {

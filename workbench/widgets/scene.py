@@ -10,7 +10,6 @@ from weakref import WeakValueDictionary
 from workbench.pipeline.dump import DumpTrace
 from workbench.pipeline.step import Step, ir_counts
 from workbench.pipeline.trace import Trace
-from workbench.rewrite.passes import Pass
 from workbench.views.trace import LARGE
 from workbench.widgets.model import Look, State
 
@@ -59,7 +58,6 @@ class Scene:
     trace: Trace
     pinned: Trace | None
     memory: Memory
-    variables: dict[Pass, str]  # the notebook's names for the user's own passes
     show: Callable[[str], None]  # puts HTML in the panel, as often as a slow tab has news
 
     @property

@@ -92,12 +92,7 @@ class Screen:
                 self._draw_failure(job, state, look, str(error))
                 return
             self._put(job, self.banner, _banner(complaint))
-            variables = (
-                own_passes.expressions(list(trace.settings.passes or ()))
-                if look.tab == "Export"
-                else {}
-            )
-            scene = Scene(state, look, trace, pinned, self.memory, variables, show)
+            scene = Scene(state, look, trace, pinned, self.memory, show)
             if look.tab not in _QUICK_TABS:
                 self._draw_sidebar(job, scene)
             self._draw_tab(job, scene)

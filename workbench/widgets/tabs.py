@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable
 from html import escape
 
 from workbench.errors import WorkbenchError
+from workbench.passes.settings import NAME as SETTINGS
 from workbench.pipeline.compare import compare
 from workbench.pipeline.search import search
 from workbench.pipeline.search_result import Search
@@ -13,9 +14,10 @@ from workbench.targets.chips import CHIPS
 from workbench.views.cfg import function_graph
 from workbench.views.document import Document, Heading, Paragraph
 from workbench.views.matrix_graph import expression_graphs
-from workbench.views.reproduce import as_command, as_python
+from workbench.views.reproduce import as_command
 from workbench.widgets.code_tabs import draw_assembly, draw_diff
 from workbench.widgets.model import State
+from workbench.widgets.own_passes import as_cell
 from workbench.widgets.pane import button, select, text_box, toolbar
 from workbench.widgets.scene import Scene
 
@@ -77,7 +79,7 @@ def _parse_number(word: str) -> float:
 
 def _most_telling_step(scene: Scene) -> Step | None:
     changed = [] if scene.is_dump else [step for step in scene.trace.steps if step.changed]
-    passes = [step for step in changed if step.name != "settings"] or changed
+    passes = [step for step in changed if step.name != SETTINGS] or changed
     return min(passes, key=lambda step: _WORST_FIRST.index(step.verdict.kind), default=None)
 
 
@@ -172,7 +174,7 @@ def _draw_export(scene: Scene) -> None:
         scene.show(saving)
         return
     scene.show(
-        copyable("Copy as Python", as_python(scene.trace, scene.variables))
+        copyable("Copy as Python", as_cell(scene.trace))
         + copyable("Copy as a command", as_command(scene.trace))
         + saving
     )

@@ -13,7 +13,7 @@ from workbench.pipeline.load import example
 from workbench.pipeline.registry import PassLike
 from workbench.pipeline.trace import Trace
 from workbench.views.document import Document, Paragraph
-from workbench.views.reproduce import as_command, as_python
+from workbench.views.reproduce import as_command
 from workbench.views.trace import summary_view
 from workbench.widgets import own_passes
 from workbench.widgets.model import Model, State, entries_of, source_fields
@@ -121,7 +121,7 @@ class Workbench(ipywidgets.VBox):  # type: ignore[misc]
 
     def as_python(self) -> str:
         """A cell that gives `trace` again."""
-        return as_python(self.trace, own_passes.expressions(list(self.trace.settings.passes or ())))
+        return own_passes.as_cell(self.trace)
 
     def as_command(self) -> str:
         """The `workbench opt` line that does the same."""
