@@ -1,9 +1,10 @@
 """Our default pipeline against LLVM's matrix lowering: machine instructions, then run time.
 
-    python -m benchmarks.matrix [size|speed] [FILE.ll ...]
+    python -m benchmarks.matrix [size|speed] [examples|tuning|held_out|FILE.c|FILE.ll ...]
 
-With no files it takes the matrix examples. LLVM is given the best of three pipelines for each
-kernel. It needs opt-22, llc-22 and clang-22, and an x86-64 host for the run times.
+With no kernels named it takes the matrix examples. Each function of a C file is a kernel; `tuning`
+and `held_out` are those in matrix_kernels/. LLVM is given the best of three pipelines for each
+kernel. It needs LLVM 22's tools and clang-22, and an x86-64 host for the run times.
 """
 
 import ctypes
@@ -21,6 +22,7 @@ import numpy as np
 import workbench as wb
 from benchmarks.timing import best_times, print_table
 from workbench.bundled_files import EXAMPLES
+from workbench.ir.core import Function
 from workbench.targets.chips import get_target
 
 SIZE_TARGETS = ("skylake-avx512", "neoverse-v1")
@@ -34,8 +36,12 @@ _CHIP = re.compile(
     r'^target \w+ = .*| "(target-cpu|target-features|tune-cpu|min-legal-vector-width)"="[^"]*"',
     re.M,
 )
-_BUFFER_BYTES = 2**16 + 320  # no multiple of the page size, or loads would seem to meet stores
-_SECONDS_PER_ROUND = 0.0001
+_CLANG = "--target=x86_64-linux-gnu -fenable-matrix -O1 -Xclang -disable-llvm-passes -S -emit-llvm"
+_PAGE, _LINE = 4096, 64
+_BUFFER_BYTES = 4 * _PAGE
+_PLACEMENTS = 15
+_COUNT = 16  # for each integer parameter: a stride, or the turns of a loop
+_SECONDS_PER_ROUND = 0.00005
 
 
 def run(*command: object, text: str = "") -> str:
@@ -43,62 +49,89 @@ def run(*command: object, text: str = "") -> str:
     return subprocess.run(words, input=text, text=True, stdout=subprocess.PIPE, check=True).stdout
 
 
+def kernels(name: str) -> dict[str, str]:
+    """The IR of each, by its name, with no word of a target in it."""
+    if name == "examples":
+        paths = sorted((EXAMPLES / "matrix").glob("*.ll"))
+        return {stem: text for path in paths for stem, text in kernels(str(path)).items()}
+    path = Path(name) if Path(name).suffix else Path(__file__).parent / f"matrix_kernels/{name}.c"
+    if path.suffix == ".ll":
+        return {path.stem: _CHIP.sub("", path.read_text(encoding="utf-8"))}
+    raw = run("clang-22", *_CLANG.split(), path, "-o", "-")
+    text = _CHIP.sub("", run("opt-22", "-S", "-passes=sroa,simplifycfg", text=raw))
+    names = re.findall(r"(?m)^define .*@(\w+)\(", text)
+    return {each: run("llvm-extract-22", "-S", f"-func={each}", text=text) for each in names}
+
+
 @functools.cache
-def assemblies(path: Path, target: str) -> list[str]:
+def assemblies(source: str, target: str) -> list[str]:
     """Ours, then LLVM's, all from the same llc."""
     chip = f"-mtriple={get_target(target).triple}", f"-mcpu={target}"
-    source = _CHIP.sub("", path.read_text(encoding="utf-8"))
     llc = "llc-22", "-O3", *chip, "-relocation-model=pic"
     found = [run(*llc, text=str(wb.run(source, target=target).module))]
     for passes in LLVM_PIPELINES:
         try:
             found.append(run(*llc, text=run("opt-22", "-S", *chip, *passes, text=source)))
         except subprocess.CalledProcessError:
-            print(f"{path.stem}: LLVM fails on its own output after {passes}", file=sys.stderr)
+            print(f"LLVM fails on its own output after {passes}", file=sys.stderr)
     return found
 
 
-def sizes(path: Path, target: str) -> tuple[float, float]:
-    ours, *theirs = (len(re.findall(r"(?m)^\t[a-z]", each)) for each in assemblies(path, target))
+def sizes(source: str, target: str) -> tuple[float, float]:
+    ours, *theirs = (len(re.findall(r"(?m)^\t[a-z]", each)) for each in assemblies(source, target))
     return ours, min(theirs)
 
 
-def nanoseconds(path: Path, target: str) -> tuple[float, float]:
-    """For one call, repeated on the same buffers."""
-    function = wb.load(path).function()
-    pool = np.ones(_BUFFER_BYTES * (len(function.parameters) + 1) // 4, np.float32)
-    first = -(-pool.ctypes.data // 64) * 64
-    arguments = []
-    for number, parameter in enumerate(function.parameters):
-        address = f"inttoptr (i64 {first + number * _BUFFER_BYTES} to ptr)"
-        value = {"ptr": address, "int": "8", "float": "1.0"}.get(parameter.type.kind)
-        arguments.append(f"{parameter.type} {value or 'zeroinitializer'}")
+def nanoseconds(source: str, target: str) -> tuple[float, float]:
+    """For one call, repeated on the same buffers: the median over several placements of them.
+
+    An access across two pages, or a load that is a multiple of the page size from a recent store,
+    can cost more than a whole kernel. The buffers hold zeros, so no update in place overflows.
+    """
+    function = wb.load(source).function()
+    count, places = len(function.parameters), np.random.default_rng(0)
+    pool = np.zeros(_BUFFER_BYTES * (count + 1), np.uint8)
+    pool.fill(0)  # until it is written, every page is the system's one page of zeros
+    starts = -(-pool.ctypes.data // _PAGE) * _PAGE + _BUFFER_BYTES * np.arange(count)
     with tempfile.TemporaryDirectory() as folder:
-        call = f"call {function.header.returns} @NAME({', '.join(arguments)})"
-        loops = native_loops(assemblies(path, target), function.name, call, target, Path(folder))
-        once = max(best_times(lambda: loops[0](100), rounds=2)[0] / 100, 1e-9)
-        calls = int(_SECONDS_PER_ROUND / once) + 1
-        ours, *theirs = best_times(*(functools.partial(each, calls) for each in loops), rounds=300)
-    return ours / calls * 1e9, min(theirs) / calls * 1e9
+        loops = native_loops(assemblies(source, target), function, target, Path(folder))
+        times = []
+        for _ in range(_PLACEMENTS):
+            pointers = starts + _LINE * places.integers(_PAGE // _LINE, size=count)
+            times.append(seconds_per_call(loops, (ctypes.c_void_p * count)(*pointers.tolist())))
+    ours, *theirs = np.median(times, axis=0) * 1e9
+    return ours, min(theirs)
+
+
+def seconds_per_call(loops: Sequence[Callable[..., object]], pointers: object) -> list[float]:
+    (hundred,) = best_times(functools.partial(loops[0], 100, pointers), rounds=3)
+    calls = int(100 * _SECONDS_PER_ROUND / hundred) + 100
+    jobs = (functools.partial(each, calls, pointers) for each in loops)
+    return [seconds / calls for seconds in best_times(*jobs, rounds=30)]
 
 
 def native_loops(
-    variants: Sequence[str], name: str, call: str, target: str, folder: Path
-) -> list[Callable[[int], object]]:
-    """For each variant, a native function that calls it so many times."""
-    driver = ""
+    variants: Sequence[str], function: Function, target: str, folder: Path
+) -> list[Callable[..., object]]:
+    """For each variant, a native function that calls it so many times on an array of pointers."""
+    driver, loads, arguments = "", "", []
+    for at, parameter in enumerate(function.parameters):
+        loads += f"""
+              %slot{at} = getelementptr ptr, ptr %pointers, i64 {at}
+              %pointer{at} = load ptr, ptr %slot{at}"""
+        value = {"ptr": f"%pointer{at}", "int": _COUNT, "float": "1.0"}.get(parameter.type.kind)
+        arguments.append(f"{parameter.type} {value or 'zeroinitializer'}")
     for number, text in enumerate(variants):
-        aligned = re.sub(rf"\b{name}\b", f"variant{number}", text).replace(
-            ".text", ".text\n.p2align 6"
-        )
+        renamed = re.sub(rf"\b{function.name}\b", f"variant{number}", text)
+        aligned = renamed.replace(".text", ".text\n.p2align 6")
         (folder / f"{number}.s").write_text(aligned, encoding="utf-8")
         driver += f"""
             declare hidden void @variant{number}()
-            define void @repeat{number}(i32 %calls) align 64 {{
+            define void @repeat{number}(i32 %calls, ptr %pointers) align 64 {{{loads}
               br label %again
             again:
               %done = phi i32 [1, %0], [%next, %again]
-              {call.replace("@NAME", f"@variant{number}")}
+              call {function.header.returns} @variant{number}({", ".join(arguments)})
               %next = add i32 %done, 1
               %more = icmp slt i32 %done, %calls
               br i1 %more, label %again, label %end
@@ -114,15 +147,15 @@ def native_loops(
 
 
 def report(
-    paths: Sequence[Path],
+    sources: dict[str, str],
     targets: Sequence[str],
-    measure: Callable[[Path, str], tuple[float, float]],
+    measure: Callable[[str, str], tuple[float, float]],
 ) -> None:
-    rows: list[list[object]] = [[path.stem] for path in paths]
+    rows: list[list[object]] = [[name] for name in sources]
     means: list[object] = ["geometric mean"]
     worst: list[object] = ["worst"]
     for target in targets:
-        pairs = [measure(path, target) for path in paths]
+        pairs = [measure(source, target) for source in sources.values()]
         for row, (ours, theirs) in zip(rows, pairs, strict=True):
             row += [ours, theirs, ours / theirs]
         ratios = [ours / theirs for ours, theirs in pairs]
@@ -134,15 +167,16 @@ def report(
 
 def main(arguments: Sequence[str]) -> None:
     parts = {"size", "speed"} & {*arguments} or {"size", "speed"}
-    paths = [Path(each) for each in arguments if each not in parts]
-    paths = paths or sorted((EXAMPLES / "matrix").glob("*.ll"))
+    sets = [each for each in arguments if each not in parts] or ["examples"]
+    sources = {name: source for each in sets for name, source in kernels(each).items()}
     if "size" in parts:
         print("Machine instructions after llc -O3\n")
-        report(paths, SIZE_TARGETS, sizes)
+        report(sources, SIZE_TARGETS, sizes)
     if "speed" in parts:
         host = run("clang-22", "-march=native", "-dM", "-E", "-x", "c", "-")
         print("\nNanoseconds per call\n")
-        report(paths, [name for name, macro in SPEED_TARGETS.items() if macro in host], nanoseconds)
+        targets = [name for name, macro in SPEED_TARGETS.items() if macro in host]
+        report(sources, targets, nanoseconds)
 
 
 if __name__ == "__main__":
