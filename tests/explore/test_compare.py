@@ -199,3 +199,72 @@ def test_bad_arguments(options):
 def test_it_wants_traces():
     with pytest.raises(wb.WorkbenchError, match="run"):
         wb.compare(MULADD, MULADD)
+
+
+def flushing(target, mode="flush"):
+    return {"target": target, "denormals": mode}
+
+
+@pytest.mark.parametrize(
+    ("type", "side", "flushes"),
+    [
+        ("double", flushing("sm_80"), False),  # PTX has no .ftz for f64
+        ("double", flushing("haswell"), True),
+        ("float", flushing("riscv64"), False),
+        ("half", flushing("sapphirerapids"), False),  # AVX512-FP16 ignores DAZ and FTZ
+        ("half", flushing("sm_80", "f32:flush"), True),  # llc writes mul.rn.ftz.f16
+        ("half", flushing("gfx900", "f32:flush"), False),
+        ("bfloat", flushing("gfx900", "f32:flush"), True),  # it is a v_mul_f32
+        ("bfloat", flushing("sm_90"), False),
+    ],
+)
+def test_a_side_flushes_only_what_its_chip_does(type, side, flushes):
+    compared = on(f"%r = fmul {type} %a, %b", side, "neoverse-v1")
+    assert causes(compared) == ["flushed"] * flushes
+
+
+def test_modes_that_the_ir_cannot_state_are_a_gap():
+    both = "%h = fmul half %a, %a\n%w = fpext half %h to double\n%r = fmul double %w, %b"
+    assert on(both, flushing("haswell"), "haswell").sides[0].compiled.gaps
+
+
+@pytest.mark.parametrize(
+    ("text", "side"),
+    [
+        ("%r = fdiv float %a, %b, !fpmath !0\n!0 = !{float 2.5}", "gfx900"),
+        ("%r = fmul bfloat %a, %b", flushing("sm_80")),
+        (
+            "\n".join(
+                f"%{v}{i} = extractelement <2 x half> %{v}, i32 {i}\n"
+                f"%w{v}{i} = fpext half %{v}{i} to float"
+                for v in "ab"
+                for i in (0, 1)
+            )
+            + "\n%p = fmul contract float %wa0, %wb0\n%q = fmul contract float %wa1, %wb1"
+            + "\n%s = fadd contract float %q, %c\n%r = fadd contract float %p, %s",
+            "gfx906",  # as one v_dot2_f32_f16
+        ),
+    ],
+    ids=["fpmath", "bfloat in float", "dot product"],
+)
+def test_agreement_is_qualified_where_the_chip_computes_otherwise(text, side):
+    compared = on(text, side, "sm_90", [])
+    assert compared.sides[0].compiled.gaps and "as simulated" in str(compared)
+
+
+def test_fusion_is_found_in_constrained_intrinsics_and_library_calls():
+    strict = """define float @f(float %a, float %b, float %c) strictfp {
+      %r = call float @llvm.experimental.constrained.fmuladd.f32(float %a, float %b, float %c,
+        metadata !"round.dynamic", metadata !"fpexcept.strict") strictfp
+      ret float %r
+    }"""
+    assert causes(on(strict, "x86-64", "haswell")) == ["fused"]
+    call = wb.run("%r = call float @fmaf(float %a, float %b, float %c)", target="x86-64")
+    assert causes(wb.compare(call, wb.run(MULADD, target="x86-64"))) == ["fused"]
+
+
+def test_results_that_one_side_alone_leaves_undefined_are_mentioned():
+    whole = wb.run("%r = insertelement <2 x float> zeroinitializer, float %a, i32 0")
+    half = wb.run("%r = insertelement <2 x float> poison, float %a, i32 0")
+    assert wb.compare(whole, half).numbers[0].notes
+    assert not wb.compare(half, half).numbers[0].notes

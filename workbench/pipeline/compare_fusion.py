@@ -1,6 +1,7 @@
 """A trace's last IR, rewritten to round as its machine code does: LLVM's fusions made explicit."""
 
 import functools
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -17,6 +18,8 @@ from workbench.passes.fma.operands import factors, multiply_add, negated, widene
 from workbench.passes.fma.products import ADDS, Product
 from workbench.passes.fma.site import Fusion, Site
 from workbench.pipeline.back_end import machine_code
+from workbench.pipeline.compare_modes import in_modes_of_chip
+from workbench.pipeline.lineage import instructions_of
 from workbench.pipeline.machine_arithmetic import assembler_may_fuse, forms_of
 from workbench.rewrite.build import Value, new
 from workbench.rewrite.editor import Editor
@@ -29,6 +32,7 @@ Made = Mapping[int | None, Sequence[MachineInstruction]]
 _OPS = {"fma": FMA, "mad": MAD}
 _SEEN_THROUGH = {"negate", "widen", "swizzle"}
 _REWRITING_FLAGS = frozenset({"reassoc", "arcp", "afn"})
+_FLOAT_DOT_PRODUCT = re.compile(r"v_(dual_)?dot2\w*_f32_b?f16")
 # Warnings of what this module writes out, so that the run does show it.
 _MODELLED = {"llc-ignores-mul-flags", "llc-distributes", "llc-reorders", "llc-fma-to-mad"}
 _MODELLED |= {"llc-rounds-twice", "folded-differently"}
@@ -40,19 +44,21 @@ class Compiled(NamedTuple):
     mnemonics: Mapping[int, str]  # by the new id; empty where the target's row decided
     done_in_float: Collection[int]  # the roundings back to half or bfloat after a float fma
     notes: Sequence[str]
+    gaps: Sequence[str]  # where the chip may compute otherwise than this module
 
 
 @functools.lru_cache(maxsize=8)
 def as_compiled(module: Module, target: Target, backend_fusion: bool) -> Compiled:
     """The machine code says what was fused; where it is silent, the target's row does."""
     made: Made = {}
-    notes = []
+    gaps = []
     try:
         made = machine_code(module, target, backend_fusion)
     except WorkbenchError as error:
-        notes.append(f"There is no machine code to read: {error}".partition("\n")[0])
+        gaps.append(f"There is no machine code to read: {error}".partition("\n")[0])
     writer = _Writer(made, backend_fusion)
     result = function_pass("back end")(writer.write).run(module, target).module
+    result, notes, of_modes = in_modes_of_chip(result, target)
     if by_machine := Counter(filter(None, writer.mnemonics.values())):
         listed = ", ".join(f"{count} as {name}" for name, count in by_machine.most_common())
         notes.append(
@@ -62,9 +68,10 @@ def as_compiled(module: Module, target: Target, backend_fusion: bool) -> Compile
         notes.append(f"Multiply-adds taken from {target}'s row, not from machine code: {by_row}.")
     if writer.unexplained:
         names = ", ".join(writer.unexplained[:5])
-        notes.append(f"Not modelled: the machine code has a multiply-add of its own for {names}.")
-    notes += _caveats(module, target, made, set(writer.stands_for.values()), backend_fusion)
-    return Compiled(result, writer.stands_for, writer.mnemonics, writer.done_in_float, notes)
+        gaps.append(f"Not modelled: the machine code has a multiply-add of its own for {names}.")
+    gaps += of_modes
+    gaps += _caveats(module, target, made, set(writer.stands_for.values()), backend_fusion)
+    return Compiled(result, writer.stands_for, writer.mnemonics, writer.done_in_float, notes, gaps)
 
 
 class _Writer:
@@ -179,9 +186,17 @@ def _caveats(
         and (backend_fusion or remark.code not in ENDED_BY_A_FENCE)
     }
     yield from (f"Not modelled, at {each.place}: {each.text}." for each in warnings.values())
-    instructions = (inst for function in module.definitions for inst in function.instructions())
+    instructions = instructions_of(module).values()
     if flags := {flag for inst in instructions for flag in inst.flags & _REWRITING_FLAGS}:
         listed = ", ".join(sorted(flags))
         yield f"Not modelled: what the back end does with {listed}, other than fusing."
-    if assembler_may_fuse(each.mnemonic for listed in made.values() for each in listed):
+    if any("!fpmath" in inst.metadata for inst in instructions):
+        yield "Not modelled: the less exact division or square root that !fpmath allows."
+    mnemonics = {each.mnemonic for listed in made.values() for each in listed}
+    if dots := ", ".join(sorted(filter(_FLOAT_DOT_PRODUCT.match, mnemonics))):
+        yield f"Not modelled: {dots} sums two products at once, and rounds and flushes its own way."
+    of_bfloat = (inst.id for inst in instructions if inst.type.scalar.text == "bfloat")
+    if any(".ftz" in each.mnemonic for id in of_bfloat for each in made.get(id, ())):
+        yield "Not modelled: some of the bfloat arithmetic is done in float, which flushes."
+    if assembler_may_fuse(mnemonics):
         yield "Not modelled: NVIDIA's assembler may fuse a mul and an add that lack .rn."

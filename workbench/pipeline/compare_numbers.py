@@ -26,6 +26,7 @@ Pair = tuple[Recording, Recording]
 
 _EVIDENCE_TRIALS, _EVIDENCE_ROUNDS = 24, 8
 _SHRINKING_BATCH, _SHRINKING_STEPS = 64, 2_500
+_UNDEFINED = POISON | ANY_UNDEF
 _MATRIX_FRACTION_BITS = 10  # xf32 keeps no more of a float
 
 
@@ -83,6 +84,11 @@ class _Study:
             notes.append(f"{(~ran).sum():,} inputs were left out: {self._fault(compiled)}")
         if not any(_defined(a.value, b.value)[ran].any() for a, b in _outputs(compiled)):
             raise Unrunnable("it returns and stores nothing that is defined on both sides")
+        if lopsided := int((_defined_on_one_side(compiled) & ran).sum()):
+            notes.append(
+                f"On {lopsided:,} inputs, results that are poison or undef on one side alone were "
+                "left out. wb.check tells whether that is a miscompile."
+            )
         differing = int(_apart(compiled).any(axis=1).sum())
         if not differing:
             return Numbers(name, int(ran.sum()), notes=notes)
@@ -280,7 +286,13 @@ def _apart(pair: Pair, like: Pair | None = None) -> Array:
 
 
 def _defined(a: Value, b: Value) -> Array:
-    return ~(a.has(POISON | ANY_UNDEF) | b.has(POISON | ANY_UNDEF))
+    return ~(a.has(_UNDEFINED) | b.has(_UNDEFINED))
+
+
+def _defined_on_one_side(pair: Pair) -> Array:
+    """For each trial, whether any element of an output is."""
+    lone = [a.value.has(_UNDEFINED) != b.value.has(_UNDEFINED) for a, b in _outputs(pair)]
+    return np.asarray(np.hstack(lone).any(axis=1))
 
 
 def _differs(a: Value, b: Value) -> Array:

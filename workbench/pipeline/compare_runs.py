@@ -18,7 +18,8 @@ from workbench.ir.core import Function, Instruction, Parameter
 from workbench.numerics import accumulation
 from workbench.numerics.arrays import Array
 from workbench.numerics.denormals import IEEE, DenormalSetting
-from workbench.passes.fma.choice import FMA, MAD
+from workbench.passes.fma.choice import MAD
+from workbench.passes.fma.survey import MULTIPLY_ADDS
 from workbench.sim.machine import Event
 from workbench.sim.ops.matrix_cores import operands_as_matrices
 from workbench.sim.values import Value, dtype_of
@@ -81,7 +82,7 @@ class Runner:
 
     def _otherwise(self, event: Event, experiment: Experiment) -> Array | None:
         inst, unfused = event.instruction, experiment is Experiment.NOT_FLUSHED_OR_FUSED
-        if inst.op == MAD or (inst.op == FMA and unfused):
+        if inst.op == MAD or (unfused and _may_round_once(event)):
             a, b, c = (each.data for each in event.operands if isinstance(each, Value))
             product = a * b
             factor = _values(event.function).get(inst.operands[1])  # type: ignore[arg-type]
@@ -91,6 +92,12 @@ class Runner:
         if flushes_in_any_mode(inst, self.program.target):
             return _matrix_product_unflushed(event)
         return None
+
+
+def _may_round_once(event: Event) -> bool:
+    inst = event.instruction
+    is_library_fma = inst.op == "call" and inst.details.callee in ("fma", "fmaf")
+    return inst.op in MULTIPLY_ADDS or (is_library_fma and len(event.operands) == 3)
 
 
 @functools.lru_cache(maxsize=16)

@@ -79,10 +79,15 @@ def numbers_part(comparison: Comparison) -> Document:
         return Document(Paragraph("Not compared: no function is defined on both sides.", "muted"))
     ranked = sorted(comparison.numbers, key=lambda each: (not each.differing, not each.unchecked))
     shown, hidden = ranked[:_MOST_FUNCTIONS], ranked[_MOST_FUNCTIONS:]
-    notes = [f"{side.name}: {note}" for side in comparison.sides for note in side.compiled.notes]
+    notes = [
+        f"{side.name}: {note}"
+        for side in comparison.sides
+        for note in (*side.compiled.notes, *side.compiled.gaps)
+    ]
     notes += dict.fromkeys(note for each in shown for note in each.notes)
+    has_gaps = any(side.compiled.gaps for side in comparison.sides)
     return Document(
-        *(block for each in shown for block in _function(each, named=len(ranked) > 1)),
+        *(x for each in shown for x in _function(each, named=len(ranked) > 1, has_gaps=has_gaps)),
         Paragraph(f"{len(hidden):,} more functions are in .numbers") if hidden else None,
         Folded("How this was simulated", Document(*map(Paragraph, notes)), open=True)
         if notes
@@ -106,11 +111,14 @@ def _diff(comparison: Comparison, a: str, b: str, language: str) -> Document:
     return Document(Diff(a, b, side_by_side=True, language=language, titles=_titles(comparison)))
 
 
-def _function(numbers: Numbers, *, named: bool) -> Iterator[Block]:
+def _function(numbers: Numbers, *, named: bool, has_gaps: bool) -> Iterator[Block]:
     name = f"@{numbers.function}: " * named
     inputs = f"{numbers.tried:,} input{'s' * (numbers.tried != 1)}"
     if numbers.unchecked:
         yield Paragraph(f"{name}Not compared: {numbers.unchecked}", "muted")
+    elif not numbers.differing and (has_gaps or numbers.notes):
+        text = f"{name}The same bits on {inputs} as simulated, which is no proof: see below."
+        yield Paragraph(text, "warning")
     elif not numbers.differing:
         yield Paragraph(f"{name}The same bits on {inputs}, which is no proof.", "good")
     else:

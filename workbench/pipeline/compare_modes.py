@@ -1,0 +1,59 @@
+"""The denormal modes in which a chip really computes, where they are not those of the IR."""
+
+from dataclasses import replace
+
+from workbench.ir.attributes import ALL_TYPES, FLOAT_ALONE, denormal_mode, without
+from workbench.ir.core import Function, Module
+from workbench.ir.types import FLOAT, Type
+from workbench.numerics.denormals import IEEE, DenormalMode
+from workbench.sim.modes import can_flush
+from workbench.targets.chips import Target
+
+
+def in_modes_of_chip(module: Module, target: Target) -> tuple[Module, list[str], list[str]]:
+    """The module with those modes stated, what was changed, and what could not be."""
+    functions, changed, unmodelled = [], list[str](), list[str]()
+    for function in module.functions:
+        real = {type: _on_chip(function, type, target) for type in _float_types(function)}
+        said = [
+            _describe(type, mode, target)
+            for type, mode in real.items()
+            if mode != denormal_mode(function, type)
+        ]
+        # The IR has one mode for float, and one for all other types.
+        others = {mode for type, mode in real.items() if type != FLOAT} or {IEEE}
+        if len(others) > 1:
+            unmodelled += said
+        elif said:
+            changed += said
+            function = _stating(function, real.get(FLOAT, IEEE), others.pop())
+        functions.append(function)
+    notes = [f"Whatever the mode says, {each}." for each in dict.fromkeys(changed)]
+    gaps = [f"Not modelled: {each}." for each in dict.fromkeys(unmodelled)]
+    return replace(module, functions=tuple(functions)) if changed else module, notes, gaps
+
+
+def _float_types(function: Function) -> list[Type]:
+    values = function.values().values() if function.blocks else ()
+    return list(dict.fromkeys(each.type.scalar for each in values if each.type.format))
+
+
+def _on_chip(function: Function, type: Type, target: Target) -> DenormalMode:
+    # bfloat has float's exponents, so it flushes as the float that it is computed in does.
+    done_in_float = type.text == "bfloat" and type.text not in target.native
+    # LLVM writes PTX's `.ftz` on half by the mode for float.
+    if done_in_float or (type.text == "half" and target.family == "nvptx"):
+        type = FLOAT
+    return denormal_mode(function, type) if can_flush(target, type) else IEEE
+
+
+def _describe(type: Type, mode: DenormalMode, target: Target) -> str:
+    if mode == IEEE:
+        return f"{target} keeps denormals of type {type} here"
+    return f"{target} computes on {type} in the mode for float, {mode}"
+
+
+def _stating(function: Function, single: DenormalMode, others: DenormalMode) -> Function:
+    kept = without(function.header.attributes, {ALL_TYPES, FLOAT_ALONE})
+    stated = (*kept, f'"{ALL_TYPES}"="{others}"', f'"{FLOAT_ALONE}"="{single}"')
+    return replace(function, header=function.header._replace(attributes=stated))
