@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from operator import itemgetter
+from typing import NamedTuple
 
 from workbench.ir.allocation import collector_paused
 from workbench.ir.constants import Const
@@ -25,17 +26,24 @@ from workbench.readers.instruction import Form, read_debug_record, read_form
 
 _SETTING = re.compile(r'(source_filename|target datalayout|target triple) = "(.*)"')
 _TYPE_DEFINITION = re.compile(rf"({LOCAL}) = type (.*)")
-_GROUP = re.compile(r"^attributes (#\d+) = \{ (.*) \}$", re.M)
+_GROUP = re.compile(r"\nattributes (#\d+) = \{ (.*) \}$", re.M)
 _ATTRIBUTE = re.compile(r'"[^"]*"(?:="[^"]*")?|[\w=]+(?:\((?:[^()]|\([^()]*\))*\))?')
 _INSTRUCTION_BREAK = re.compile(r"\n(?!    [^#]|  \])")
 _LABEL = re.compile(r'([-\w.$]+|"[^"]*"):')
-_RESULT = re.compile(rf"  (?:({LOCAL}) = )?")
 _METADATA = re.compile(r"(?:, ![-\w.$\\]+ !(?:\d+|\w+\([^()]*\)))+$")
 _AFTER_PARAMETERS = re.compile(
     r"((?:(?:local_)?unnamed_addr ?)?(?:addrspace\(\d+\) ?)?)(#\d+)?(.*)"
 )
 # What varies between like instructions. Strings match too, so that nothing inside them does.
-_VARYING = re.compile(rf'({LOCAL}|"[^"]*"|(?<= )-?\d[-+\w.]*)')
+# It begins with a set of characters, which lets the search skip all others: twice as fast.
+_VARYING = re.compile(
+    r"""([-%"0-9](?:
+        (?<=%)(?:[-\w.$]+|"[^"]*")  # a local name
+      | (?<=")[^"]*"  # a string
+      | (?:(?<=[ ]\d)|(?<=[ ]-)\d)[-+\w.]*  # a number
+    ))""",
+    re.VERBOSE | re.ASCII,
+)
 
 # Twice as fast as a named tuple's own constructor, on the path that every instruction takes.
 _new = tuple.__new__
@@ -75,17 +83,21 @@ def read_module(text: str, *, source: Source | None = None, first_id: int = 0) -
     )
 
 
-class _Shape:
-    """Instructions whose text differs only in names and numbers: each is scanned once."""
+class _Reading(NamedTuple):
+    """How to make an instruction from the parts of its line."""
 
-    def __init__(self, parts: list[str], form: Form) -> None:
-        ends = list(itertools.accumulate(map(len, parts)))
-        part_at = {(ends[i - 1], ends[i]): i for i in range(1, len(parts), 2)}
-        # For each operand, the part that is all of it; 0 where it is a longer constant.
-        self.sources = [part_at.get((slot.start, slot.end), 0) for slot in form.slots]
-        fixed = set(part_at.values()) - set(self.sources)
-        self.key = itemgetter(0, *sorted(fixed))
-        self.forms: dict[object, tuple[Form, list[tuple[int, Const]]]] = {}
+    form: Form
+    named: bool  # part 1 is then the result's name
+    sources: list[tuple[int, Const]]  # for each operand, the part that is all of it; else 0
+
+
+class _Shape:
+    """Lines that differ only in names and numbers. Those that mean the same are scanned once."""
+
+    def __init__(self, parts: list[str], reading: _Reading) -> None:
+        free = {index for index, _ in reading.sources} | {1 * reading.named}
+        self.key = itemgetter(0, *(i for i in range(1, len(parts), 2) if i not in free))
+        self.readings: dict[object, _Reading] = {}
 
 
 class _FunctionReader:
@@ -108,13 +120,13 @@ class _FunctionReader:
         pending: list[DebugRecord] = []
         records = {}
         for line in _whole_lines(lines):
-            if line.startswith("    #"):
-                template, values = read_debug_record(line.lstrip())
-                pending.append(DebugRecord(template, tuple(self._ids[v.text] for v in values)))
-            elif line[0] == " ":
+            if line[0] == " " and line[2] != " ":
                 instructions.append(self._instruction(line))
                 if pending:
                     records[instructions[-1].id], pending = tuple(pending), []
+            elif line[0] == " ":
+                template, values = read_debug_record(line.lstrip())
+                pending.append(DebugRecord(template, tuple(self._ids[v.text] for v in values)))
             elif found := _LABEL.match(line):
                 if instructions:
                     blocks.append(Block(self._ids[label], label, tuple(instructions)))
@@ -123,32 +135,42 @@ class _FunctionReader:
         return Function(header, tuple(blocks), records)
 
     def _instruction(self, line: str) -> Instruction:
-        result = _RESULT.match(line)
-        assert result
-        name, text, metadata = result[1] or "", line[result.end() :], ""
-        if ", !" in text and (attached := _METADATA.search(text)):
-            text, metadata = text[: attached.start()], attached[0]
-        parts = _VARYING.split(text)
+        metadata = ""
+        if "!" in line and (attached := _METADATA.search(line)):
+            line, metadata = line[: attached.start()], attached[0]
+        parts = _VARYING.split(line)
         shape = self._shapes.get(outline := tuple(parts[::2]))
-        known = shape.forms.get(shape.key(parts)) if shape else None
-        if known is None:
-            form = read_form(text, self._types)
-            shape = self._shapes[outline] = shape or _Shape(parts, form)
-            constants = [Const(slot.type, text[slot.start : slot.end]) for slot in form.slots]
-            known = form, list(zip(shape.sources, constants, strict=True))
-            shape.forms[shape.key(parts)] = known
-        form, sources = known
+        reading = shape.readings.get(shape.key(parts)) if shape else None
+        if reading is None:
+            reading = self._scan(line, parts)
+            shape = self._shapes[outline] = shape or _Shape(parts, reading)
+            shape.readings[shape.key(parts)] = reading
+        (op, type, flags, details, _), named, sources = reading
         ids = self._ids
         operands: list[Operand] = []
         for index, constant in sources:
             word = parts[index]
-            if index and word[0] == "%":
+            if not index:
+                operands.append(constant)
+            elif word[0] == "%":
                 operands.append(ids[word])
             else:
-                operands.append(_new(Const, (constant.type, word)) if index else constant)
-        id = ids[name] if name else next(self.counter)
-        op, type, flags, details, _ = form
+                operands.append(_new(Const, (constant[0], word)))
+        name, id = (parts[1], ids[parts[1]]) if named else ("", next(self.counter))
         return _new(Instruction, (id, name, op, type, tuple(operands), flags, details, metadata))
+
+    def _scan(self, line: str, parts: list[str]) -> _Reading:
+        named = line[2] == "%"
+        start = len(f"  {parts[1]} = " if named else "  ")
+        text = line[start:]
+        form = read_form(text, self._types)
+        ends = list(itertools.accumulate(map(len, parts), initial=-start))
+        part_at = {(ends[i], ends[i + 1]): i for i in range(1, len(parts), 2)}
+        sources = [
+            (part_at.get((slot.start, slot.end), 0), Const(slot.type, text[slot.start : slot.end]))
+            for slot in form.slots
+        ]
+        return _Reading(form, named, sources)
 
     def _header(self, line: str) -> Header:
         tokens = Tokens(line.removesuffix(" {"))

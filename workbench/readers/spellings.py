@@ -48,7 +48,7 @@ _LARGEST_EXPONENT = 20_000  # beyond every format's range; keeps exact arithmeti
 
 def translate_triple(text: str) -> tuple[str, str | None]:
     """`amdgpu9.42-amd-amdhsa` becomes `amdgcn-amd-amdhsa`; also gives the chip, `gfx942`."""
-    found = _TRIPLE.search(text)
+    found = _TRIPLE.search(text) if '"amdgpu' in text else None
     if not found:
         return text, None
     chip = f"gfx{found[2]}{found[3]}" if found[3] else None

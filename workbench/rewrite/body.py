@@ -21,8 +21,16 @@ class Body:
         for each in function.blocks:
             block = nodes[each.id] = BlockNode(self, each.id, each.name)
             self.blocks.append(block)
+            last = None
             for inst in each.instructions:
-                self._link(self._make(inst), block, None)
+                node = nodes[inst.id] = Node(self, inst.id, inst.op, inst.type, inst.name, inst)
+                node.block, node.previous = block, last
+                if last:
+                    last.next = node
+                else:
+                    block.first = node
+                last = node
+            block.last = last
         for each in function.blocks:
             for inst in each.instructions:
                 self._add_uses(nodes[inst.id], inst)
@@ -50,7 +58,7 @@ class Body:
             node.name, node.type = name, type
 
     def insert(self, inst: Instruction, block: int, before: int | None) -> None:
-        node = self._make(inst)
+        node = self.nodes[inst.id] = Node(self, inst.id, inst.op, inst.type, inst.name, inst)
         self._link(node, self._block(block), None if before is None else self.nodes[before])
         self._add_uses(node, inst)
 
@@ -115,12 +123,6 @@ class Body:
         block = self.nodes[id]
         assert isinstance(block, BlockNode)
         return block
-
-    def _make(self, inst: Instruction) -> Node:
-        id, name, op, type = inst[:4]
-        node = self.nodes[id] = Node(self, id, op, type, name)
-        node.instruction = inst
-        return node
 
     def _add_uses(self, node: Node, inst: Instruction) -> None:
         nodes = self.nodes

@@ -36,10 +36,18 @@ class Node:
         "type",
     )
 
-    def __init__(self, body: "Body", ref: Operand, op: str, type: Type, name: str) -> None:
-        self._body, self.ref, self.op, self.type, self.name = body, ref, op, type, name
+    def __init__(
+        self,
+        body: "Body",
+        ref: Operand,
+        op: str,
+        type: Type,
+        name: str,
+        instruction: Instruction | None = None,
+    ) -> None:
+        self._body, self.ref, self.instruction = body, ref, instruction
+        self.op, self.type, self.name = op, type, name
         self._uses: dict[tuple[Node, int], None] = {}
-        self.instruction: Instruction | None = None
         self.block: BlockNode | None = None  # None once erased
         self.previous: Node | None = None
         self.next: Node | None = None
