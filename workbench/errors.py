@@ -34,6 +34,11 @@ class BackendError(WorkbenchError):
     """LLVM refused the job, aborted or ran out of time."""
 
 
+def described(error: BaseException) -> str:
+    """Our own errors speak for themselves; any other needs its type."""
+    return str(error) if isinstance(error, WorkbenchError) else f"{type(error).__name__}: {error}"
+
+
 def error_at(text: str, offset: int, cause: str, file: str) -> SourceError:
     """The error for the character at `offset` of `text`."""
     start = text.rfind("\n", 0, offset) + 1

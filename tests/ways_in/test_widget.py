@@ -14,7 +14,7 @@ import pytest
 import workbench as wb
 from tests.support.tools import DATA, ROOT
 from workbench.llvm import client
-from workbench.widgets.tabs import TABS
+from workbench.widgets.tabs import TABS, Tab
 
 MULADD = """define float @f(float %a, float %b, float %c) {
   %m = fmul float %a, %b
@@ -127,7 +127,7 @@ def test_going_back_and_hidden_tabs_ask_llvm_nothing(monkeypatch):
     bench.wait()
     monkeypatch.setattr(client, "_take", lambda options: pytest.fail("LLVM was asked"))
     for name in set(TABS) - {"Diff"}:
-        monkeypatch.setitem(TABS, name, lambda scene: pytest.fail("a hidden tab was drawn"))
+        monkeypatch.setitem(TABS, name, Tab(lambda scene: pytest.fail("a hidden tab was drawn")))
     bench.target = None
     assert "haswell" in shown(bench, "chart")
     assert shown(bench, "banner") == ""
@@ -175,7 +175,7 @@ def test_every_tab_draws(example):
     bench.denormals = "flush"
     for tab in sorted(set(TABS) - {"Targets"}):
         bench.tab = tab
-        assert shown(bench) or bench._screen.lanes.box.children, (tab, shown(bench, "tabs"))
+        assert shown(bench) or bench._screen.inset.box.children, (tab, shown(bench, "tabs"))
         assert shown(bench, "banner") == ""
         assert "wb-error" not in bench._screen.panel.html
 

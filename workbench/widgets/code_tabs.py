@@ -46,9 +46,8 @@ def draw_diff(scene: Scene) -> None:
         return
     look, shown = scene.look, _shown(scene)
     declined = {r.instruction: r.text for r in shown.remarks if r.kind in ("declined", "warning")}
-    flagged = {
-        line: declined[id] for line, id in enumerate(shown.new.ids, 1) if id and id in declined
-    }
+    declined.pop(None, None)
+    flagged = {line: declined[id] for line, id in enumerate(shown.new.ids, 1) if id in declined}
     diff = Diff(
         shown.old.text, shown.new.text, look.side_by_side, folded=look.folded, flagged=flagged
     )
@@ -67,6 +66,12 @@ def draw_diff(scene: Scene) -> None:
     reasons = f'<div data-scroll="reasons">{reasons}</div>'
     top = controls + caption + _scrolling(scene, diff.html())
     scene.show(top + _line_story(scene, shown) + _why_not(scene) + reasons)
+
+
+def add_why_not(scene: Scene) -> None:
+    if scene.memory.peek("why not", scene.state) is None:
+        scene.memory.get(("why not", scene.state), scene.trace.why_not)
+        draw_diff(scene)
 
 
 def draw_assembly(scene: Scene) -> None:

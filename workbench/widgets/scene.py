@@ -11,6 +11,7 @@ from workbench.pipeline.dump import DumpTrace
 from workbench.pipeline.step import Step, ir_counts
 from workbench.pipeline.trace import Trace
 from workbench.views.trace import LARGE
+from workbench.widgets.inset import Inset
 from workbench.widgets.model import Look, State
 
 _REMEMBERED = 64
@@ -59,6 +60,7 @@ class Scene:
     pinned: Trace | None
     memory: Memory
     show: Callable[[str], None]  # puts HTML in the panel, as often as a slow tab has news
+    inset: Inset  # under the panel, for a tab that has a widget of its own
 
     @property
     def step(self) -> Step | None:

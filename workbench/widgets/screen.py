@@ -6,7 +6,7 @@ from html import escape
 
 import ipywidgets
 
-from workbench.errors import WorkbenchError
+from workbench.errors import WorkbenchError, described
 from workbench.ir.core import Module
 from workbench.pipeline.opening import choices
 from workbench.pipeline.registry import pass_names
@@ -15,8 +15,8 @@ from workbench.targets.resolve import choose_target
 from workbench.views.trace import ir_bars, machine_bars
 from workbench.widgets import own_passes
 from workbench.widgets.controls import Controls
+from workbench.widgets.inset import Inset
 from workbench.widgets.jobs import Job, Jobs
-from workbench.widgets.lanes_tab import LanesTab
 from workbench.widgets.model import Look, Model, State
 from workbench.widgets.pane import Pane, button
 from workbench.widgets.scene import Memory, Scene
@@ -25,14 +25,13 @@ from workbench.widgets.tabs import TABS
 
 _FUNCTIONS_LISTED = 2_000
 _QUIET_SECONDS = 0.05
-_QUICK_TABS = ("Diff", "Assembly")  # drawn before the pass list
 _STALE = '<div class="wb-stale"><b>An earlier result:</b>'
 
 
 class Screen:
     def __init__(self, model: Model, act: Callable[..., None]) -> None:
         self.model, self.memory, self.jobs = model, Memory(), Jobs()
-        self.controls, self.lanes = Controls(act), LanesTab()
+        self.controls, self.inset = Controls(act), Inset()
         self.banner, self.passes, self.options = Pane(act), Pane(act), Pane(act)
         self.chart, self.tabs, self.panel = Pane(act), Pane(act), Pane(act)
         self._tab_drawn = ""
@@ -41,7 +40,7 @@ class Screen:
             layout={"flex": "0 0 272px", "width": "272px", "margin": "0 12px 0 0"},
         )
         main = ipywidgets.VBox(
-            [self.panel, self.lanes.box],
+            [self.panel, self.inset.box],
             layout={"flex": "1 1 420px", "min_width": "0"},
         )
         body = ipywidgets.HBox([sidebar, main], layout={"flex_flow": "row wrap", "margin": "6px 0"})
@@ -92,8 +91,8 @@ class Screen:
                 self._draw_failure(job, state, look, str(error))
                 return
             self._put(job, self.banner, _banner(complaint))
-            scene = Scene(state, look, trace, pinned, self.memory, show)
-            if look.tab not in _QUICK_TABS:
+            scene = Scene(state, look, trace, pinned, self.memory, show, self.inset)
+            if not TABS[look.tab].is_quick:
                 self._draw_sidebar(job, scene)
             self._draw_tab(job, scene)
             self._draw_sidebar(job, scene)
@@ -104,7 +103,7 @@ class Screen:
                 self._draw_failure(job, state, look, "Stopped before the passes had finished.")
             status = "Stopped. " + button("Go on", "again")
         except Exception as error:  # in a thread, nobody would see it otherwise
-            self._put(job, self.banner, _banner(f"{type(error).__name__}: {error}"))
+            self._put(job, self.banner, _banner(described(error)))
         finally:
             self._put(job, self.tabs, _tab_bar(look, status))
 
@@ -121,11 +120,11 @@ class Screen:
     def _draw_tab(self, job: Job, scene: Scene) -> None:
         tab = scene.look.tab
         with job.drawing():
-            self.lanes.box.layout.display = None if tab == "Lanes" else "none"
+            self.inset.box.layout.display = None if TABS[tab].has_inset else "none"
             if tab != self._tab_drawn:
                 self.panel.html = ""
         try:
-            (TABS[tab] or self.lanes.draw)(scene)
+            TABS[tab].draw(scene)
         except WorkbenchError as error:
             scene.show(_banner(str(error)))
 
@@ -153,9 +152,8 @@ class Screen:
         self._draw_sidebar(job, scene)
         self.memory.get(("machine", state), lambda: machine_bars(trace, asked=True).html())
         self._draw_sidebar(job, scene)
-        if scene.look.tab == "Diff" and self.memory.peek("why not", state) is None:
-            self.memory.get(("why not", state), trace.why_not)
-            self._draw_tab(job, scene)
+        if finish := TABS[scene.look.tab].finish:
+            finish(scene)
         return ""
 
     def _draw_source(self, job: Job, state: State, look: Look) -> None:

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Hashable
 from html import escape
+from typing import NamedTuple
 
 from workbench.errors import WorkbenchError
 from workbench.passes.settings import NAME as SETTINGS
 from workbench.pipeline.compare import compare
+from workbench.pipeline.matrix_cores import lane_maps
 from workbench.pipeline.search import search
 from workbench.pipeline.search_result import Search
 from workbench.pipeline.step import Step
@@ -15,7 +17,8 @@ from workbench.views.cfg import function_graph
 from workbench.views.document import Document, Heading, Paragraph
 from workbench.views.matrix_graph import expression_graphs
 from workbench.views.reproduce import as_command
-from workbench.widgets.code_tabs import draw_assembly, draw_diff
+from workbench.widgets.code_tabs import add_why_not, draw_assembly, draw_diff
+from workbench.widgets.lanes import LanePicker
 from workbench.widgets.model import State
 from workbench.widgets.own_passes import as_cell
 from workbench.widgets.pane import button, select, text_box, toolbar
@@ -24,6 +27,10 @@ from workbench.widgets.scene import Scene
 _GRAPHS_SHOWN = 3
 _LONGEST_COPY = 200_000
 _WORST_FIRST = ("miscompile", "permitted", "unchecked", "identical")
+_NO_LANES = (
+    "The result has no matrix instruction that {target} runs. Try the example gemm_tile_f16, or "
+    "half_tile on gfx942 with as-kernel, matrix-to-mfma and select-mfma."
+)
 
 
 def grid_key(state: State) -> tuple[Hashable, ...]:
@@ -105,6 +112,17 @@ def _draw_targets(scene: Scene) -> None:
     show(known)
 
 
+def _draw_lanes(scene: Scene) -> None:
+    maps = {each.title: each for each in lane_maps(scene.trace.module, scene.trace.target)}
+    chosen = maps.get(scene.look.lanes) or next(iter(maps.values()), None)
+    if chosen is None:
+        scene.show(Paragraph(_NO_LANES.format(target=scene.trace.target)).html())
+    else:
+        choice = select("Instruction", {t: t for t in maps}, chosen.title, "see", "lanes")
+        scene.show(toolbar(choice * (len(maps) > 1)))
+    scene.inset.show(chosen, LanePicker)
+
+
 def _draw_orders(scene: Scene) -> None:
     state, cost = scene.state, scene.look.cost
     costs = {"ir": "IR instructions", "machine": "machine instructions"}
@@ -180,15 +198,21 @@ def _draw_export(scene: Scene) -> None:
     )
 
 
-# The Lanes tab is a widget of its own, which the screen places itself.
-TABS: dict[str, Callable[[Scene], None] | None] = {
-    "Diff": draw_diff,
-    "Assembly": draw_assembly,
-    "Numbers": _draw_numbers,
-    "Targets": _draw_targets,
-    "Lanes": None,
-    "Graph": _draw_graphs,
-    "Orders": _draw_orders,
-    "Compare": _draw_comparison,
-    "Export": _draw_export,
+class Tab(NamedTuple):
+    draw: Callable[[Scene], None]
+    is_quick: bool = False  # it is then drawn before the pass list
+    has_inset: bool = False
+    finish: Callable[[Scene], None] | None = None  # its slow part, after the verdicts and counts
+
+
+TABS = {
+    "Diff": Tab(draw_diff, is_quick=True, finish=add_why_not),
+    "Assembly": Tab(draw_assembly, is_quick=True),
+    "Numbers": Tab(_draw_numbers),
+    "Targets": Tab(_draw_targets),
+    "Lanes": Tab(_draw_lanes, has_inset=True),
+    "Graph": Tab(_draw_graphs),
+    "Orders": Tab(_draw_orders),
+    "Compare": Tab(_draw_comparison),
+    "Export": Tab(_draw_export),
 }

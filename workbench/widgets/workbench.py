@@ -8,7 +8,7 @@ from typing import Any
 import ipywidgets
 
 from workbench.display import page_of
-from workbench.errors import WorkbenchError, unknown_name
+from workbench.errors import WorkbenchError, described, unknown_name
 from workbench.pipeline.load import example
 from workbench.pipeline.registry import PassLike
 from workbench.pipeline.trace import Trace
@@ -52,12 +52,13 @@ class Workbench(ipywidgets.VBox):  # type: ignore[misc]
         tab: str = "Diff",
     ) -> None:
         fields = source_fields(example("muladd") if source is None else source)
+        # What is left at its default does not overrule the settings of a trace given as the source.
         given: dict[str, Any] = {
             "entries": entries_of(passes),
             "target": target,
             "denormals": denormals,
             "contract": contract,
-            "backend_fusion": backend_fusion and None,
+            "backend_fusion": None if backend_fusion else False,
         }
         self._model = Model(State(**fields | {k: v for k, v in given.items() if v is not None}))
         self._screen = Screen(self._model, self._act)
@@ -152,10 +153,8 @@ class Workbench(ipywidgets.VBox):  # type: ignore[misc]
         try:
             with self._screen.jobs.lock:
                 self._perform(name, *arguments)
-        except WorkbenchError as error:
-            complaint = str(error)
         except Exception as error:
-            complaint = f"{type(error).__name__}: {error}"
+            complaint = described(error)
         self._screen.refresh(complaint)
 
     def _perform(self, *action: Any) -> None:
