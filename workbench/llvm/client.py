@@ -31,7 +31,11 @@ class Refused(BackendError):
 
 
 class Died(BackendError):
-    """The worker ended; the message is what LLVM printed last."""
+    """LLVM aborted; the message is what it printed last."""
+
+
+class _Vanished(BackendError):
+    """The worker ended without a word, as when it is killed. The IR may not be at fault."""
 
 
 class _Worker:
@@ -60,8 +64,10 @@ class _Worker:
         log = self._log.read().decode(errors="replace")
         self._log.seek(0)
         self._log.truncate()
+        if reply is None and log.strip():
+            raise Died(log.strip())
         if reply is None:
-            raise Died(log.strip() or f"it ended with status {self.process.wait()} and no message")
+            raise _Vanished(f"LLVM ended with status {self.process.wait()} and no message")
         if not reply[0]:
             raise Refused(reply[1].strip())
         return Reply(reply[1], log)
@@ -101,7 +107,13 @@ _lock = threading.Lock()
 
 def call(job: str, *arguments: object, options: tuple[str, ...] = ()) -> Reply:
     """Run a job of `worker.py`. LLVM's options stick, so each set of them has its own workers."""
-    worker = _take(options)
+    try:
+        return _ask(_take(options), job, arguments)
+    except _Vanished:
+        return _ask(_Worker(options), job, arguments)
+
+
+def _ask(worker: _Worker, job: str, arguments: tuple[object, ...]) -> Reply:
     try:
         reply = worker.ask(job, arguments)
     except Refused:
@@ -123,11 +135,10 @@ def stop_idle_workers() -> None:
 
 def _take(options: tuple[str, ...]) -> _Worker:
     with _lock:
-        for worker in [each for each in reversed(_idle) if each.options == options]:
-            _idle.remove(worker)
-            if worker.process.poll() is None:
+        for worker in reversed(_idle):
+            if worker.options == options:
+                _idle.remove(worker)
                 return worker
-            worker.stop()
     return _Worker(options)
 
 
