@@ -1,5 +1,7 @@
 """The denormal and contraction settings, applied to the IR as a visible first step."""
 
+from dataclasses import replace
+
 from workbench.errors import unknown_name
 from workbench.ir.attributes import set_denormals
 from workbench.ir.core import Module
@@ -35,10 +37,7 @@ def apply_settings(
         return Outcome(module, remarks)
     outcome = (_allow if contract == "fast" else _forbid).run(module, target)
     # A setting is the user's doing, so it is no rule that fired.
-    remarks += [
-        Remark("note", r.code, r.text, NAME, r.rule, r.function, r.place, r.instruction)
-        for r in outcome.remarks
-    ]
+    remarks += [replace(remark, kind="note") for remark in outcome.remarks]
     return outcome._replace(remarks=remarks)
 
 

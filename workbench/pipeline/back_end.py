@@ -5,6 +5,7 @@ import functools
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from workbench.errors import WorkbenchError
 from workbench.ir.core import Module
@@ -97,10 +98,8 @@ def remarks_on(module: Module, target: Target, backend_fusion: bool) -> tuple[Re
         if backend_fusion or remark.code not in ENDED_BY_A_FENCE
     ]
     if _has(module, MAD):
-        remarks += [
-            Remark("note", r.code, r.text, NAME, r.rule, r.function, r.place, r.instruction)
-            for r in split_missing_mads.run(module, target).remarks
-        ]
+        split = split_missing_mads.run(module, target)
+        remarks += [replace(remark, kind="note") for remark in split.remarks]
     if _has(module, "fmul", *FMULADDS, "mul"):
         pairs = [p for p in survey(module, target) if _may_fuse(p, target, backend_fusion)]
         if pairs and size_of(module, target) > _COMPILED_UNASKED:

@@ -1,4 +1,4 @@
-"""Passes by name, pass lists, and the default pipeline."""
+"""Passes by name, and lists of them."""
 
 import functools
 import importlib

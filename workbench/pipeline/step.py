@@ -6,13 +6,15 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from workbench.display import Displayable
+from workbench.errors import WorkbenchError
 from workbench.ir.core import Module
 from workbench.ir.opcodes import kind_of
+from workbench.llvm.parse import complaint_about
 from workbench.llvm.passes import PIPELINES
 from workbench.pipeline.reports import Change
 from workbench.rewrite.assemble import replay
 from workbench.rewrite.passes import Outcome
-from workbench.rewrite.remarks import Remark
+from workbench.rewrite.remarks import Remark, Rewrite
 from workbench.targets.chips import Target
 
 if TYPE_CHECKING:
@@ -90,6 +92,13 @@ class Step(Displayable):
         if rewrites >= len(self.rewrites):
             return self.after
         return replay(self.before, self.rewrites[:rewrites], self.after.next_id)
+
+
+def require_valid(pass_name: str, after: Module, rewrites: Sequence[Rewrite]) -> None:
+    """LLVM has verified what its own passes give, and those log no rewrites."""
+    if rewrites and (complaint := complaint_about(after)):
+        rules = ", ".join(dict.fromkeys(each.remark.rule for each in rewrites))
+        raise WorkbenchError(f"pass {pass_name} left invalid IR (fired: {rules}): {complaint}")
 
 
 @functools.lru_cache(maxsize=64)

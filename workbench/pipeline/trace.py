@@ -11,8 +11,6 @@ from workbench.display import Displayable, page_of
 from workbench.errors import WorkbenchError, unknown_name
 from workbench.ir.core import Module
 from workbench.llvm.assembly import Assembly
-from workbench.llvm.parse import complaint_about
-from workbench.llvm.passes import LlvmPass
 from workbench.llvm.preflight import target_remarks
 from workbench.passes import settings as settings_pass
 from workbench.pipeline import back_end
@@ -20,7 +18,7 @@ from workbench.pipeline.defaults import default_pipeline
 from workbench.pipeline.load import load
 from workbench.pipeline.registry import PassLike, is_built_in, resolve_passes
 from workbench.pipeline.reports import Change, Counts
-from workbench.pipeline.step import Remarks, Step
+from workbench.pipeline.step import Remarks, Step, require_valid
 from workbench.rewrite.passes import Outcome, Pass
 from workbench.rewrite.remarks import Remark
 from workbench.targets.chips import Target
@@ -182,26 +180,23 @@ def run(
         steps.append(Step(settings_pass.NAME, current, outcome, chip, check=check))
     for each in resolve_passes(default_pipeline(source, chip)) if listed is None else listed:
         current = steps[-1].after if steps else current
-        # A user's pass is always verified; with no checks wanted, ours are taken on trust.
-        outcome = (run_pass if check or not is_built_in(each) else _apply)(current, each, chip)
+        try:
+            outcome = run_pass(current, each, chip)
+        except WorkbenchError:
+            for step in steps:  # it may have failed on what an earlier pass broke
+                require_valid(step.name, step.after, step.rewrites)
+            raise
         steps.append(Step(repr(each), current, outcome, chip, check=check))
     settings = Settings(listed, target, denormals, contract, backend_fusion, check)
     return Trace(source, settings, chip, steps, notes)
 
 
 @functools.lru_cache(maxsize=_CACHED_STEPS)
-def _apply(module: Module, chosen: Pass, target: Target) -> Outcome:
-    return chosen.run(module, target)
-
-
-@functools.lru_cache(maxsize=_CACHED_STEPS)
 def run_pass(module: Module, chosen: Pass, target: Target) -> Outcome:
-    outcome = _apply(module, chosen, target)
-    # LLVM has verified what its own passes give.
-    if outcome.module is not module and not isinstance(chosen, LlvmPass):
-        if complaint := complaint_about(outcome.module):
-            rules = ", ".join(dict.fromkeys(each.remark.rule for each in outcome.rewrites))
-            raise WorkbenchError(f"pass {chosen} left invalid IR (fired: {rules}): {complaint}")
+    """What a user's pass leaves is verified now; what ours leave, with their verdict."""
+    outcome = chosen.run(module, target)
+    if not is_built_in(chosen):
+        require_valid(repr(chosen), outcome.module, outcome.rewrites)
     return outcome
 
 

@@ -14,14 +14,13 @@ from workbench.checker.modules import (
 from workbench.checker.pieces import judge_differences, judge_rewrites
 from workbench.checker.sameness import is_unchanged, signature_of
 from workbench.checker.verdict import Verdict
-from workbench.errors import WorkbenchError
+from workbench.errors import WorkbenchError, described
 from workbench.ir.attributes import set_denormals
 from workbench.ir.core import Function, Module
 from workbench.numerics.denormals import parse_setting
 from workbench.passes import settings
 from workbench.pipeline.load import load
-from workbench.pipeline.step import Step
-from workbench.pipeline.trace import Trace
+from workbench.pipeline.step import Step, require_valid
 from workbench.targets.chips import Target
 from workbench.targets.resolve import choose_target
 
@@ -69,7 +68,7 @@ def check(
 
 
 def _prepared(source: object, denormals: str | None) -> Module:
-    module = source.module if isinstance(source, Trace) else load(source)
+    module = load(source)
     return module if denormals is None else set_denormals(module, parse_setting(denormals))
 
 
@@ -123,10 +122,11 @@ def verdict_of(step: Step) -> Verdict:
 @functools.lru_cache(maxsize=_CACHED_VERDICTS)
 def _answer(question: _Question) -> Verdict:
     step = question.step
+    require_valid(step.name, step.after, step.rewrites)
     try:
         verdicts = [_of_function(step, each) for each in entry_points(step.before)]
     except Exception as error:  # a fault of the checker's must not take the trace with it
-        return Verdict("unchecked", f"the checker failed: {type(error).__name__}: {error}")
+        return Verdict("unchecked", f"the checker failed: {described(error)}")
     return combined([each for each in verdicts if each] or [Verdict("identical", _UNCHANGED)])
 
 

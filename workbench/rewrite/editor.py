@@ -97,10 +97,6 @@ class Editor:
         """The function as it is now, for an analysis."""
         return self._body.snapshot()
 
-    def close(self) -> None:
-        """For the runner, once the pass is over: its nodes mean nothing after this."""
-        self._body.close()
-
     # Saying why
 
     def remark(

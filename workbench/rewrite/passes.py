@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from workbench.errors import WorkbenchError, unknown_name
+from workbench.errors import WorkbenchError, described, unknown_name
 from workbench.ir.allocation import collector_paused
 from workbench.ir.core import Function, Module
 from workbench.rewrite.assemble import assemble
@@ -45,6 +45,7 @@ class Pass:
         self.settings: Mapping[str, Setting] = {}  # the options that were given
         self.base = self  # the same pass with no options given
         self._function: Callable[..., object] | None = None
+        self._frees_nodes = False  # a user may keep a node, to look at it after the pass
 
     def __repr__(self) -> str:
         """As a pass list spells it."""
@@ -71,7 +72,6 @@ class Pass:
         session = Session(module, target, repr(self), module.next_id)
         roots = {op for each in self.rules for pattern in each.patterns for op in pattern.ops}
         edited: dict[str, Function] = {}
-        ours = str(getattr(self._function, "__module__", "")).startswith("workbench.passes.")
         for function in module.definitions:
             if self._function or not roots.isdisjoint(function.ops):
                 done = len(session.rewrites)
@@ -79,8 +79,8 @@ class Pass:
                 self._edit(editor)
                 if len(session.rewrites) > done:
                     edited[function.name] = editor.snapshot()
-                if ours:  # a user may have kept a node, to look at it afterwards
-                    editor.close()
+                if self._frees_nodes:
+                    editor._body.close()
         if edited:
             module = assemble(module, edited, session.rewrites, session.next_id)
         return Outcome(module, tuple(session.remarks), tuple(session.rewrites))
@@ -119,6 +119,12 @@ def function_pass(name: str) -> Callable[[Callable[..., object]], Pass]:
     return decorate
 
 
+def freeing_nodes(made: Pass) -> Pass:
+    """For a pass of ours that keeps no node: freeing them is quicker than collecting them."""
+    made._frees_nodes = True
+    return made
+
+
 def _choices(annotation: Any) -> tuple[str, ...]:
     return typing.get_args(annotation) if typing.get_origin(annotation) is Literal else ()
 
@@ -145,8 +151,7 @@ def _failure(failed: Pass, editor: Editor, error: BaseException) -> str:
     rule, node = editor.focus
     node = node or editor.last_visited
     place = f" in rule {rule}" * bool(rule) + (f" at `{node.text}`" if node else "")
-    cause = str(error) if isinstance(error, WorkbenchError) else f"{type(error).__name__}: {error}"
     frames = traceback.extract_tb(error.__traceback__)
     theirs = [frame for frame in frames if not Path(frame.filename).is_relative_to(_PACKAGE)]
     line = f"\n  line {theirs[-1].lineno} of {theirs[-1].name}: {theirs[-1].line}" if theirs else ""
-    return f"pass {failed} failed{place} in @{editor.header.name}: {cause}{line}"
+    return f"pass {failed} failed{place} in @{editor.header.name}: {described(error)}{line}"

@@ -15,7 +15,7 @@ from workbench.passes.fma.products import ADDS, Products, is_negation
 from workbench.passes.fma.site import Fusion, Site
 from workbench.rewrite.editor import Editor
 from workbench.rewrite.nodes import Node
-from workbench.rewrite.passes import function_pass
+from workbench.rewrite.passes import freeing_nodes, function_pass
 from workbench.rewrite.remarks import Declined
 
 _ROOTS = {*ADDS, FMULADD, MAD}
@@ -28,6 +28,7 @@ class Miss(NamedTuple):
     declined: Declined
 
 
+@freeing_nodes
 @function_pass("fma")
 def fma(fn: Editor, *, policy: PolicyName = "target") -> None:
     """Fuse multiplies and adds into fma or mad, as LLVM, Mesa's NIR or TVM would.
