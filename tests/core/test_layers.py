@@ -7,7 +7,7 @@ from tests.support.tools import ROOT
 
 PACKAGE = ROOT / "workbench"
 LAYERS = [
-    "errors limits display bundled_files numerics",
+    "errors limits display bundled_files subsequence numerics",
     "ir targets",
     "readers rewrite",
     "passes llvm sim",

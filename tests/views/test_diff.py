@@ -5,7 +5,7 @@ import pytest
 import rich.console
 
 import workbench as wb
-from workbench.views import alignment
+from workbench import subsequence
 from workbench.views.diff import Diff, Fold
 
 CHAIN = 200
@@ -73,7 +73,7 @@ def test_only_the_changed_words_are_marked():
 @pytest.mark.parametrize("exact_cells", [10**9, 0])
 @pytest.mark.parametrize("seed", range(10))
 def test_both_texts_can_be_read_back_from_the_diff(seed, exact_cells, monkeypatch):
-    monkeypatch.setattr(alignment, "_EXACT_CELLS", exact_cells)
+    monkeypatch.setattr(subsequence, "_EXACT_CELLS", exact_cells)
     rng = random.Random(seed + exact_cells)
     old = [f"  %v{rng.randrange(60)} = op {rng.randrange(3)}" for _ in range(80)]
     new = [rng.choice(old) if rng.random() < 0.3 else line for line in old if rng.random() < 0.9]

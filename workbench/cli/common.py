@@ -6,7 +6,7 @@ import rich.console
 
 from workbench import limits
 from workbench.ir.core import Module
-from workbench.pipeline.load import load_bytes, read_file
+from workbench.pipeline.load import load, read_file
 
 
 def read_bytes(name: str) -> tuple[bytes, str]:
@@ -17,7 +17,8 @@ def read_bytes(name: str) -> tuple[bytes, str]:
 
 
 def read_input(name: str) -> Module:
-    return load_bytes(*read_bytes(name))
+    content, file = read_bytes(name)
+    return load(content, name=file)
 
 
 def show(result: object) -> None:

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Iterable
+from decimal import Decimal
 from fractions import Fraction
 from typing import Literal, NamedTuple
 
@@ -81,7 +82,7 @@ def scalar_text(type: Type, lane: Lane) -> str:
         return _float_text(type.format, lane)
     if type.kind == "ptr":
         return "null"
-    return ("false", "true")[lane] if type.bits == 1 else str(_signed(lane, type))
+    return ("false", "true")[lane] if type.bits == 1 else str(Decimal(_signed(lane, type)))
 
 
 def at_constant(tokens: Tokens) -> bool:
@@ -146,7 +147,7 @@ def _scalar_bits(type: Type, text: str) -> Lane | None:
     if text[0] not in "-0123456789":
         return None
     if not type.format:
-        return int(text) % (1 << type.bits)
+        return int(Decimal(text)) % (1 << type.bits)  # int alone stops at 4,300 digits
     if not text.startswith("0x"):
         return type.format.encode(float(text))
     bits = int(text[2:].lstrip("HR"), 16)

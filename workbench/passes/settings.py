@@ -65,3 +65,6 @@ def _forbid(fn: Editor) -> None:
             with fn.rewrite("contract-off", node, because):
                 product = new("fmul", a, b, flags=node.flags, name="product")
                 fn.replace(node, new("fadd", product, c, flags=node.flags))
+        elif node.op == "llvm.experimental.constrained.fmuladd":
+            text = "contract=off does not split a constrained fmuladd, so the back end may fuse it"
+            fn.remark("note", "constrained-fmuladd", text, node)

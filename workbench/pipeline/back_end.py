@@ -14,7 +14,7 @@ from workbench.llvm.assembly import Assembly
 from workbench.llvm.backend import compile_module
 from workbench.llvm.machine_code import MachineInstruction, read_assembly
 from workbench.llvm.markers import marked
-from workbench.passes.fma.choice import MAD
+from workbench.passes.fma.choice import FMULADD, MAD
 from workbench.passes.fma.hazards import ENDED_BY_A_FENCE, hazards
 from workbench.passes.fma.survey import FMULADDS, Pair, survey
 from workbench.passes.fma.unfused import fence_products, split_missing_mads
@@ -122,7 +122,8 @@ def _may_fuse(pair: Pair, target: Target, backend_fusion: bool) -> bool:
     if pair.kind in ("integer", "address"):
         return target.integer_mad
     if pair.kind == "fused":
-        return backend_fusion and pair.add.op in FMULADDS
+        # A constrained one is never split, so it may be fused whatever the setting.
+        return pair.add.op in FMULADDS and (backend_fusion or pair.add.op != FMULADD)
     return backend_fusion and ("contract" in pair.add.flags or bool(target.mad))
 
 

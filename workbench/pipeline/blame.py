@@ -16,7 +16,7 @@ from workbench.passes.fma.survey import Pair, survey
 from workbench.pipeline import back_end
 from workbench.pipeline.credit import Stage, back_end_stage, credit
 from workbench.pipeline.history import History, history_of
-from workbench.readers.places import matches
+from workbench.subsequence import common
 from workbench.targets.chips import Target
 
 if TYPE_CHECKING:
@@ -110,7 +110,7 @@ def _compile(module: Module, target: Target, backend_fusion: bool, logged: str) 
     only = (f"-filter-print-funcs={logged}",) * bool(logged)
     assembly, log = run_back_end(copy, target, LOG_OPTIONS + only)
     twins = back_end.located(module, target, assembly)
-    same = matches([each.mnemonic for each in shown], [each.mnemonic for each in twins])
+    same = dict(common([each.mnemonic for each in shown], [each.mnemonic for each in twins]))
     instructions = [
         twins[same[index]]._replace(line=each.line, text=each.text) if index in same else each
         for index, each in enumerate(shown)

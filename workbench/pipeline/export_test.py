@@ -6,7 +6,7 @@ from workbench.errors import WorkbenchError
 from workbench.ir.core import Module
 from workbench.ir.printer import local_names, module_lines, print_instruction
 from workbench.pipeline.dump import DumpTrace
-from workbench.pipeline.load import load_text
+from workbench.pipeline.load import load
 from workbench.pipeline.registry import pass_names
 from workbench.pipeline.trace import Trace, run
 from workbench.rewrite.remarks import Remark
@@ -28,7 +28,7 @@ def as_test(trace: Trace) -> str:
         "contract": given.contract,
     }
     # The runner will read the printed source, in which LLVM may number values anew.
-    source = load_text(str(trace.source), trace.source.source.name)
+    source = load(str(trace.source), name=trace.source.source.name)
     again = run(source, given.passes, **settings)  # type: ignore[arg-type]
     settings["target"] = settings["target"] and again.target.name
     lines = [f"; PASSES: {', '.join(again.passes)}".rstrip()]

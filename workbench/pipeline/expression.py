@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from workbench.errors import WorkbenchError
 from workbench.ir.core import Module, Source
-from workbench.pipeline.load import load_llvm
+from workbench.pipeline.load_llvm import load_llvm
 from workbench.readers.expression import FILE, translate
 from workbench.readers.text import check_size
 

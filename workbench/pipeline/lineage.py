@@ -13,8 +13,9 @@ from workbench.llvm.passes import LlvmPass
 from workbench.passes.fma.survey import MULTIPLY_ADDS
 from workbench.pipeline.registry import resolve_pass
 from workbench.pipeline.step import Step
-from workbench.readers.places import matches, name_and_opcode
+from workbench.readers.places import name_and_opcode
 from workbench.rewrite.remarks import Remark, Rewrite
+from workbench.subsequence import common
 
 
 class Link(NamedTuple):
@@ -146,7 +147,7 @@ def _by_likeness(step: Step, carried: Mapping[int, int]) -> dict[int, int]:
         if twin := step.before.by_name.get(function.name):
             ours = [inst for inst in function.instructions() if inst.id not in carried]
             theirs = [inst for inst in twin.instructions() if inst.id not in claimed]
-            same = matches(*([_likeness(inst) for inst in side] for side in (ours, theirs)))
+            same = dict(common(*([_likeness(inst) for inst in side] for side in (ours, theirs))))
             found.update({ours[mine].id: theirs[other].id for mine, other in same.items()})
     return found
 
@@ -160,5 +161,5 @@ def _aligned(left: Module, right: Module) -> Iterator[tuple[int, int]]:
         twin = right.by_name.get(function.name)
         ours, theirs = list(function.instructions()), list(twin.instructions() if twin else ())
         keys = [[name_and_opcode(inst) for inst in side] for side in (ours, theirs)]
-        for mine, other in matches(*keys).items():
+        for mine, other in common(*keys):
             yield ours[mine].id, theirs[other].id

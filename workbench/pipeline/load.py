@@ -11,13 +11,11 @@ from workbench.errors import WorkbenchError, unknown_name
 from workbench.ir.core import Module, Source
 from workbench.llvm.parse import disassemble
 from workbench.pipeline import from_numba, run_defaults
-from workbench.pipeline.load_llvm import load_fragment, load_llvm
+from workbench.pipeline.load_llvm import load_fragment
 from workbench.readers import parts, repairs
 from workbench.readers import text as texts
 from workbench.readers.dump import is_dump
 from workbench.readers.run_lines import RunLine, without_run_lines
-
-__all__ = ["example", "example_files", "load", "load_bytes", "load_llvm", "load_text", "read_file"]
 
 Part = str | int | None
 
@@ -59,7 +57,7 @@ def example(name: str) -> Module:
     files = example_files()
     if not isinstance(name, str) or name not in files:
         raise unknown_name("example", name, files)
-    return load_bytes(files[name].read_bytes(), files[name].name)
+    return load(files[name].read_bytes(), name=files[name].name)
 
 
 def example_files() -> dict[str, Path]:
@@ -76,14 +74,6 @@ def read_file(name: str | os.PathLike[str]) -> bytes:
     except (OSError, RuntimeError, ValueError) as error:
         cause = texts.wrong_language(str(name)) or getattr(error, "strerror", None) or error
         raise WorkbenchError(f"cannot read {str(name)[:200]!r}: {cause}{_hint(name)}") from None
-
-
-def load_bytes(data: bytes, file: str) -> Module:
-    return load(data, name=file)
-
-
-def load_text(text: str, file: str) -> Module:
-    return load(text, name=file)
 
 
 def source_of(given: object, part: Part = None, name: str | None = None) -> Source:

@@ -25,6 +25,7 @@ from workbench.targets.chips import Target
 from workbench.targets.resolve import choose_target
 
 _CACHED_VERDICTS = 256
+_DISCARDABLE = {"internal", "private", "linkonce", "linkonce_odr", "available_externally"}
 _UNCHANGED = "it computes with the same instructions"
 
 
@@ -64,7 +65,17 @@ def check(
         elif verdict.evidence is None and inputs is None:
             verdict = judge_differences(*both, verdict)
         verdicts.append(_explained(verdict))
+    if function is None:
+        paired = {first for first, _ in pairs}
+        verdicts += filter(None, (_lost(each) for each in entry_points(old) if each not in paired))
     return combined(verdicts)
+
+
+def _lost(old: Function) -> Verdict | None:
+    """None for a function that no other module can count on."""
+    if _DISCARDABLE.isdisjoint(old.header.prefix.split()):
+        return Verdict("unchecked", "the new version does not define it", old.name)
+    return None
 
 
 def _prepared(source: object, denormals: str | None) -> Module:
@@ -133,7 +144,9 @@ def _answer(question: _Question) -> Verdict:
 def _of_function(step: Step, old: Function) -> Verdict | None:
     """None for a function that did not change."""
     before, after, new = step.before, step.after, step.after.by_name.get(old.name)
-    if new is None or not new.blocks or is_unchanged(before, old, after, new):
+    if new is None or not new.blocks:
+        return _lost(old)
+    if is_unchanged(before, old, after, new):
         return None
     if signature_of(old) != signature_of(new):
         changed = f"its signature changed from {signature_of(old)} to {signature_of(new)}"

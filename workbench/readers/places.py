@@ -2,12 +2,11 @@
 
 import functools
 import re
-from collections.abc import Hashable, Mapping, Sequence
-
-from rapidfuzz.distance import Indel
+from collections.abc import Mapping
 
 from workbench.ir.core import Instruction, Module
 from workbench.ir.tokens import LOCAL
+from workbench.subsequence import common
 
 _VOID = "store|ret|br|switch|indirectbr|unreachable|resume|fence|call|invoke|callbr"
 _CALL_KIND = r"(?:(?:must|no)?tail\s+)?"
@@ -17,17 +16,6 @@ _START = re.compile(
 _FIELD = re.compile(r'(\w+): ("[^"]*"|[^,)]+)')
 _ATTACHED = re.compile(r"!dbg (!\d+)")
 _MOST_INLINED = 8
-
-
-def matches(left: Sequence[Hashable], right: Sequence[Hashable]) -> dict[int, int]:
-    """The index in `right` of each item of `left` that a longest common subsequence has."""
-    numbers: dict[Hashable, int] = {}
-    a, b = ([numbers.setdefault(each, len(numbers)) for each in side] for side in (left, right))
-    return {
-        block.a + offset: block.b + offset
-        for block in Indel.opcodes(a, b).as_matching_blocks()
-        for offset in range(block.size)
-    }
 
 
 def name_and_opcode(inst: Instruction) -> tuple[str, str]:
@@ -47,8 +35,8 @@ def input_lines(module: Module) -> Mapping[int, int]:
         if found[2] or found[3]
     ]
     loaded = [inst for function in module.definitions for inst in function.instructions()]
-    same = matches([name_and_opcode(inst) for inst in loaded], [key for _, key in written])
-    return {loaded[ours].id: written[theirs][0] for ours, theirs in same.items()}
+    same = common([name_and_opcode(inst) for inst in loaded], [key for _, key in written])
+    return {loaded[ours].id: written[theirs][0] for ours, theirs in same}
 
 
 def source_place(module: Module, inst: Instruction) -> str:

@@ -1,36 +1,14 @@
 """Which lines of two texts are the same, when LLVM may have renumbered everything between them."""
 
-import bisect
 import re
-from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 
-from rapidfuzz.distance import Indel
-
-Pairs = list[tuple[int, int]]
+from workbench.subsequence import Pairs, common
 
 # Metadata and attribute groups are numbered by the printer, and the numbers mean nothing.
 _BOOKKEEPING = re.compile(r'("[^"]*")|(?<=[ ({][!#])\d+\b|(?<=^!)\d+')
 _NUMBERED = re.compile(r'"[^"]*"|(?:(?<=%)|^(?=\d+:))(\d+)\b')
 _DEFINITION = re.compile(r"  %(\d+) = |(\d+):")
-# Above this many cells, the exact method's table would take too much memory.
-_EXACT_CELLS = 25_000_000
-
-
-def common(old: Sequence[Hashable], new: Sequence[Hashable]) -> Pairs:
-    """Index pairs of a common subsequence: a longest one, unless the texts are huge."""
-    codes: dict[Hashable, int] = {}
-    a, b = ([codes.setdefault(key, len(codes)) for key in side] for side in (old, new))
-    anchors = _anchors(a, b) if len(a) * len(b) > _EXACT_CELLS else []
-    pairs, (i, j) = [], (0, 0)
-    for end_a, end_b in [*anchors, (len(a), len(b))]:
-        for block in Indel.opcodes(a[i:end_a], b[j:end_b]) if i < end_a and j < end_b else ():
-            if block.tag == "equal":
-                shift = j + block.dest_start - i - block.src_start
-                pairs += [(k, k + shift) for k in range(i + block.src_start, i + block.src_end)]
-        pairs.append((end_a, end_b))
-        i, j = end_a + 1, end_b + 1
-    return pairs[:-1]
 
 
 def same_ir_lines(old: Sequence[str], new: Sequence[str]) -> Pairs:
@@ -87,21 +65,3 @@ def _consistent(
         return forward.get(before) == after
 
     return [(i, j) for i, j in candidates if all(map(agree, old_numbers[i], new_numbers[j]))]
-
-
-def _anchors(a: list[int], b: list[int]) -> Pairs:
-    """The longest run, in order, of lines that each side has exactly once."""
-    count_a, count_b = Counter(a), Counter(b)
-    place = {code: j for j, code in enumerate(b) if count_b[code] == 1 == count_a[code]}
-    ends: list[int] = []
-    before: dict[int, int | None] = {}
-    origin = {place[code]: i for i, code in enumerate(a) if code in place}
-    for j in origin:
-        length = bisect.bisect(ends, j)
-        before[j] = ends[length - 1] if length else None
-        ends[length : length + 1] = [j]
-    chain, last = [], ends[-1] if ends else None
-    while last is not None:
-        chain.append((origin[last], last))
-        last = before[last]
-    return chain[::-1]
