@@ -7,7 +7,7 @@ from dataclasses import replace
 from workbench.errors import SourceError, WorkbenchError, error_at
 from workbench.ir.attributes import edit_attributes
 from workbench.ir.core import Module, Source
-from workbench.pipeline.load import load_llvm
+from workbench.pipeline.load_llvm import load_llvm
 from workbench.readers.mlir.generic import respelt
 from workbench.readers.mlir.translate import Translation, translate
 from workbench.targets.chips import find_chip, get_target
