@@ -22,6 +22,7 @@ from workbench.rewrite.remarks import Declined, Remark, RemarkKind, Rewrite
 from workbench.targets.chips import Target
 
 _LOCATION = re.compile(r", !dbg !\d+")
+_LOOP = re.compile(r", !llvm\.loop !\d+")
 
 
 @dataclass
@@ -304,6 +305,8 @@ class Editor:
             name = self._unique(spec.name or spec.op.rpartition(".")[2])
         id, refs = self._new_id(), tuple([operand.ref for operand in operands])
         metadata = location[0] if location else ""
+        if anchor.instruction and anchor.op == spec.op == "br":  # it takes over the loop's pragmas
+            metadata += "".join(_LOOP.findall(anchor.instruction.metadata))
         inst = Instruction(id, name, spec.op, spec.type, refs, spec.flags, spec.details, metadata)
         self._edit("insert", inst, block.ref, before)
         node = self._body.nodes[id]
