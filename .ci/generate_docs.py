@@ -1,10 +1,14 @@
 """Write docs/passes.md and the table in docs/targets.md from the code."""
 
 import ast
+import functools
 import re
+import runpy
 from pathlib import Path
 
+import workbench as wb
 from workbench.llvm.passes import NAMES as LLVM_PASSES
+from workbench.pipeline.load import example_files
 from workbench.pipeline.registry import OWN_PASSES, resolve_pass
 from workbench.targets.chips import CHIPS
 from workbench.targets.matrix_instructions import CORES
@@ -43,14 +47,8 @@ MAKERS = {
 CODE = re.compile(r"[a-z][a-z0-9]*([-_][a-z0-9]+)*")
 
 
-def piece(part):
-    """Of an f-string: its text, or the name of what fills the hole."""
-    match part:
-        case ast.Constant(value=text):
-            return text
-        case ast.FormattedValue(value=ast.Name(id=name) | ast.Attribute(attr=name)):
-            return f"‹{name.strip('_').lower().replace('_', ' ')}›"
-    return "…"
+def hole(name):
+    return f"‹{name.strip('_').lower().replace('_', ' ')}›"
 
 
 def weight(text):
@@ -83,7 +81,7 @@ class Names:
             case ast.Constant(value=str(text)):
                 return [text]
             case ast.JoinedStr(values=parts):
-                return ["".join(map(piece, parts))]
+                return ["".join(map(self.piece, parts))]
             case ast.IfExp(body=first, orelse=second):
                 return self.wordings(first) + self.wordings(second)
             case ast.BinOp(left=left, op=ast.Add(), right=right):
@@ -96,8 +94,22 @@ class Names:
                 return [text for value in values for text in self.wordings(value)]
             case ast.Name(id=name, lineno=line):
                 earlier = [v for at, known, _, v in self.assignments if known == name and at < line]
-                return self.wordings(earlier[-1]) if earlier else [f"‹{name.replace('_', ' ')}›"]
+                return self.wordings(earlier[-1]) if earlier else [hole(name)]
         return ["…"]
+
+    def piece(self, part):
+        """Of an f-string: its text, or the name of what fills the hole."""
+        match part:
+            case ast.Constant(value=text):
+                return text
+            case ast.FormattedValue(value=ast.Attribute(attr=name)):
+                return hole(name)
+            case ast.FormattedValue(value=ast.Name(id=name) as filling):
+                text = self.wordings(filling)[0]
+                return text if weight(text) > 2 else hole(name)
+            case ast.FormattedValue(value=ast.IfExp() as filling):
+                return self.wordings(filling)[0]
+        return "…"
 
 
 def remarks_in(tree, siblings):
@@ -124,6 +136,17 @@ def remarks_in(tree, siblings):
                 yield " or ".join(kinds), each, wording
 
 
+@functools.cache
+def real_remarks():
+    """By pass and code: the shortest thing that it says on the examples and the file tests."""
+    tests = [path.read_text(encoding="utf-8") for path in sorted(ROOT.glob("tests/files/*/*"))]
+    traces = list(map(runpy.run_path(ROOT / "tests/support/filetests.py")["trace_of"], tests))
+    traces += [wb.run(wb.example(name)) for name in example_files()]
+    remarks = [each for trace in traces for step in trace.steps for each in step.remarks]
+    remarks.sort(key=lambda each: (-len(each.text), each.text))
+    return {(each.pass_name.partition("<")[0], each.code): each.text for each in remarks}
+
+
 def table(header, rows):
     lines = [header, ["---"] * len(header), *rows]
     cleaned = ([" ".join(str(x).split()).replace("|", r"\|") for x in row] for row in lines)
@@ -146,8 +169,15 @@ def section(title, passes, patterns):
     found = sorted(
         (x for tree in trees for x in remarks_in(tree, trees)), key=lambda x: weight(x[2])
     )
-    best = {code: (kind, re.sub("[*<]", r"\\\g<0>", text)) for kind, code, text in found}
-    rows = sorted((kind != "fired", kind, f"`{code}`", text) for code, (kind, text) in best.items())
+    unworded = {code for _, code, text in found if not weight(text)}
+    said = real_remarks().items()
+    real = {code: text for (_, code), text in said if code in unworded}
+    real |= {code: text for (name, code), text in said if name in passes.split()}
+    best = {code: (kind, real.get(code, text)) for kind, code, text in found}
+    rows = sorted(
+        (kind != "fired", kind, f"`{code}`", re.sub("[*<]", r"\\\g<0>", text))
+        for code, (kind, text) in best.items()
+    )
     listed = table(["pass", "what it does", "options"], map(pass_row, passes.split())) + "\n"
     codes = table(["kind", "code", "what it says"], [row[1:] for row in rows])
     return f"## {title}\n\n{listed * bool(passes)}{codes}\n"
@@ -160,8 +190,9 @@ def passes_page():
         "# Passes and their remarks\n\n"
         "Generated from the code by `python .ci/generate_docs.py`.\n\n"
         "Options go as `name<key=value;flag>`. A remark's `code` is the rule's name if it fired,\n"
-        "and otherwise the reason. Codes are stable and wording is not: ‹this› and … are filled\n"
-        "in, and a code may have further wordings. [Input](input.md) has loading's notes.\n\n"
+        "and otherwise the reason. Codes are stable and wording is not. Each code is shown with one\n"
+        "of its wordings: from a real run, or with ‹this› and … still to be filled in.\n"
+        "[Input](input.md) has loading's notes.\n\n"
         + "".join(section(title, *parts) for title, parts in SECTIONS.items())
         + "## LLVM's passes\n\nThese are the passes that llvmlite can run alone. "
         f"Asking for another, such as `mem2reg` or `gvn`, names the nearest.\n\n{llvm}"

@@ -12,11 +12,15 @@ ON_LINE = re.compile(r"\s*(%[^\s=]+|\w+).*(?:;|//) (FIRED|MISSED): *(.*?) *$")
 FUNCTION = re.compile(r'\s*(?:define|func\.func|gpu\.func)\b.*?@"?([^("]+)')
 
 
-def run_file_test(text):
+def trace_of(text):
     settings = {key.lower(): value for key, value in SETTING.findall(text)}
     if settings.get("target"):
         settings["target"] = settings["target"].replace(" wave", ":wave")
-    trace = wb.run(wb.load(text), **settings)
+    return wb.run(wb.load(text), **settings)
+
+
+def run_file_test(text):
+    trace = trace_of(text)
     expectations = EXPECTATION.findall(text)
     stated = VERDICT.findall(text)
     assert check_lines(text, trace) + len(expectations) + len(stated), "the file expects nothing"
