@@ -228,3 +228,43 @@ def test_a_first_print_is_not_counted_as_a_change():
     trace = wb.load_dump(PASTED / "dump.txt")
     assert [step.input_unseen for step in trace.steps] == [True, False, False]
     assert "3 passes, 1 changed" in str(trace)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        """define float @f(ptr %p, ptr %q) {
+          store float 1.0, ptr %p, !tbaa !1
+          store i32 2, ptr %q, !tbaa !2
+          %r = load float, ptr %p, !tbaa !1
+          ret float %r
+        }
+        !0 = !{!"root"}
+        !1 = !{!3, !3, i64 0}
+        !2 = !{!4, !4, i64 0}
+        !3 = !{!"float", !0}
+        !4 = !{!"int", !0}""",
+        """define float @f(float %a) "denormal-fp-math"="preserve-sign" {
+          %m = fmul float 0x3810000000000000, 0.5
+          %r = fadd float %m, %a
+          ret float %r
+        }""",
+    ],
+    ids=["types of memory", "denormal mode"],
+)
+def test_llvm_is_not_accused_of_using_what_the_dump_leaves_out(text):
+    def verdict(*options):
+        command = tool("opt-22"), "-passes=gvn", "-print-before=gvn", "-print-after=gvn", *options
+        done = subprocess.run([*command, "-S"], input=text, capture_output=True, text=True)
+        return wb.load_dump(done.stderr).steps[0].verdict.kind
+
+    assert (verdict(), verdict("-print-module-scope")) == ("unchecked", "identical")
+
+
+def test_unprinted_metadata_does_not_excuse_everything():
+    dump = "".join(
+        f"*** IR Dump {when} GVNPass on f ***\ndefine void @f(ptr %p, ptr %q) #0 {{\n"
+        f"  store float {value}, ptr %p, !tbaa !1\n  ret void\n}}\n"
+        for when, value in (("Before", 1.0), ("After", 2.0))
+    )
+    assert wb.load_dump(dump).steps[0].verdict.kind == "miscompile"

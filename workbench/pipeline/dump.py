@@ -3,7 +3,7 @@
 import functools
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,7 @@ from workbench.errors import SourceError, WorkbenchError
 from workbench.ir.core import Module, Source
 from workbench.ir.opcodes import kind_of
 from workbench.llvm.passes import LlvmPass, llvm_pass, tally
+from workbench.pipeline.dump_excuses import excuse_for
 from workbench.pipeline.load import source_of
 from workbench.pipeline.load_llvm import load_fragment
 from workbench.pipeline.reports import Counts
@@ -35,7 +36,6 @@ _TEXT_ONLY = {
     "loop": "a loop pass prints only its loop; dump with -print-module-scope to check it",
     "diff": "the dump holds only a diff; use -print-changed without =diff to check it",
 }
-_PROMISE = re.compile(r"!(?:range|fpmath|nonnull|align)\b")
 _UNSEEN = "the dump does not show the IR before this pass"
 
 
@@ -73,7 +73,7 @@ class DumpStep(Step):
     def __init__(self, snapshots: _Snapshots, index: int, target: Target, check: bool) -> None:
         self._snapshots, self._index = snapshots, index
         self._record: Record = snapshots.dump.records[index]
-        self.name, self.unit = self._record.name, self._record.unit
+        self.name = self._record.name
         self.target, self.check, self.rewrites = target, check, ()
         self.text_only = _TEXT_ONLY[self._record.form]
 
@@ -87,7 +87,8 @@ class DumpStep(Step):
 
     @property
     def title(self) -> str:
-        return f"{self.name} on {self.unit}" if self.unit else self.name
+        unit = self._record.unit
+        return f"{self.name} on {unit}" if unit else self.name
 
     @property
     def changed(self) -> bool:
@@ -151,11 +152,13 @@ class DumpStep(Step):
             verdict = super().verdict
         except WorkbenchError as error:
             return Verdict("unchecked", reason=str(error))
-        lost = not self._snapshots.dump.prints_whole_modules and _PROMISE.search(self.before_text)
-        if verdict.kind == "miscompile" and lost:
+        dump = self._snapshots.dump
+        if verdict.kind != "miscompile" or dump.prints_whole_modules:
+            return verdict
+        if lost := excuse_for(self, has_attributes=bool(dump.modules.texts)):
             return Verdict(
                 "unchecked",
-                f"results differ, but {lost[0]} may allow that, and the dump does not say what it "
+                f"results differ, but {lost} may allow that, and the dump does not say what it "
                 "holds; dump with -print-module-scope",
             )
         return verdict
@@ -184,7 +187,7 @@ class DumpTrace(Trace):
                 "LLVM writes them to standard error: opt -O2 -print-after-all in.ll 2> dump.txt"
             )
         self.name, self.settings, self.target = text.name, Settings(), _target_of(dump)
-        self._text = replace(text, notes=text.notes + _notes_on(dump) + _before_only(dump))
+        self._text = replace(text, notes=(*text.notes, *_notes_on(dump)))
         self.notes = [Remark("note", code, note, "load") for code, note in self._text.notes]
         self._snapshots = _Snapshots(dump, self._parse)
         self.steps = [
@@ -245,26 +248,23 @@ def substeps_of(step: Step) -> Sequence[Step]:
     return Substeps(each for each in inside if each.changed)
 
 
-def _notes_on(dump: Dump) -> tuple[tuple[str, str], ...]:
-    if dump.prints_whole_modules:
-        return ()
+def _notes_on(dump: Dump) -> Iterator[tuple[str, str]]:
     advice = "Dump with -print-module-scope to keep them"
-    if not dump.modules.texts:
+    if not dump.prints_whole_modules and dump.modules.texts:
+        note = f"the dump prints functions alone, so a step's modules have no metadata. {advice}"
+        yield "missing-metadata", note
+    elif not dump.prints_whole_modules:
         note = (
             "the dump prints functions without their attributes and metadata. They may have held "
             f"the chip and the denormal mode, so verdicts assume the defaults. {advice}"
         )
-        return (("missing-attributes", note),)
-    note = f"the dump prints functions alone, so a step's modules have no metadata. {advice}"
-    return (("missing-metadata", note),)
-
-
-def _before_only(dump: Dump) -> tuple[tuple[str, str], ...]:
-    note = (
-        "the dump prints the IR only before passes, so a step holds all that happened since the "
-        "print before it. Dump with -print-after-all to see which pass made a change"
-    )
-    return (("printed-before", note),) * dump.prints_before_only
+        yield "missing-attributes", note
+    if dump.prints_before_only:
+        note = (
+            "the dump prints the IR only before passes, so a step holds all that happened since "
+            "the print before it. Dump with -print-after-all to see which pass made a change"
+        )
+        yield "printed-before", note
 
 
 def _target_of(dump: Dump) -> Target:

@@ -108,6 +108,11 @@ def functions_in(text: str) -> Iterator[tuple[str, int, int]]:
         yield found[1], found.start(), position
 
 
+def outside_functions(text: str) -> str:
+    edges = [0, *(edge for _, *span in functions_in(text) for edge in span), len(text)]
+    return "".join(text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
+
+
 class Dump:
     def __init__(self, text: str, start: str = "") -> None:
         """`start` is the module that the first pass was given, if the text does not print it."""
@@ -164,8 +169,7 @@ class Dump:
         is_module = body.startswith(("; ModuleID", "source_filename", "target "))
         # The tool's own output may follow the last print.
         body = body.partition("\n; ModuleID")[0]
-        spans = list(functions_in(body))
-        printed = {name: body[start:end] for name, start, end in spans}
+        printed = {name: body[start:end] for name, start, end in functions_in(body)}
         if is_module:
             printed |= {name: "" for name in self.functions if name not in printed}
         elif printed:
@@ -174,8 +178,7 @@ class Dump:
         for name, text in printed.items():
             self._update(record, name, text, time)
         if is_module:
-            edges = [0, *(edge for _, *span in spans for edge in span), len(body)]
-            rest = "".join(body[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
+            rest = outside_functions(body)
             record.late_removal = self._rest is None and any(not new for _, new in record.edits)
             # Passes on functions leave declarations and metadata that only a later print shows.
             if self._rest is not None:

@@ -6,7 +6,7 @@ from collections import Counter
 
 from workbench.ir.opcodes import op_of_callee
 from workbench.ir.tokens import GLOBAL, LOCAL
-from workbench.readers.dump import Dump, functions_in
+from workbench.readers.dump import Dump, outside_functions
 from workbench.readers.repairs.scan import substitute
 
 _OPCODE = re.compile(
@@ -65,8 +65,7 @@ def module_text(dump: Dump, time: int) -> str:
     groups = dict(_GROUP.findall(module))
     own = {name: groups.get(group) for name, group in _HEADER.findall(module)}
     functions = {name: history.at(time) for name, history in dump.functions.items()}
-    edges = [0, *(edge for _, *span in functions_in(module) for edge in span), len(module)]
-    rest = "".join(module[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
+    rest = outside_functions(module)
     rest = _HEADER.sub(lambda line: "" if functions.get(line[1]) else line[0], rest)
     rest = substitute(_NUMBERED, lambda found: found[0] * ("#" in found[0]), rest)
     definitions = (_on_its_own(text, own.get(name)) for name, text in functions.items() if text)
