@@ -233,3 +233,17 @@ def test_a_constrained_fmuladd_is_the_back_ends_choice():
     (origin,) = trace.blame("vfmadd").origins
     assert (origin.allowed_by.name, origin.fused_by.name) == ("front end", "instruction selection")
     assert only(trace.but(target="x86-64")).code == "backend-split"
+
+
+@pytest.mark.parametrize(
+    ("source", "passes", "said"),
+    [
+        (wb.kernel("A @ B", shapes={"A": (2, 2), "B": (2, 2)}), [], "matrix-lower"),
+        ("%m = fdiv contract float %a, 4.0\n%r = fadd contract float %m, %c", None, "vfmadd"),
+        ("%m = fmul float %a, %b\n%r = call float @add(float %m, float %c)", None, "a call"),
+    ],
+)
+def test_where_no_pair_is_found_it_says_what_it_cannot_see(source, passes, said):
+    result = wb.run(source, passes, target="haswell").why_not()
+    assert not result.entries and said in " ".join(result.notes)
+    assert not wb.run(wb.kernel("a + b")).why_not().notes

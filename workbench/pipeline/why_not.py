@@ -54,7 +54,7 @@ class WhyNot(Displayable):
     target: str
     entries: tuple[Entry, ...]
     fused: int  # the multiply-adds in the IR
-    no_assembly: str  # why the assembly was not looked at, if it was not
+    notes: tuple[str, ...]  # on what was not looked at
 
     def __iter__(self) -> Iterator[Entry]:
         return iter(self.entries)
@@ -169,8 +169,27 @@ def why_not(trace: "Trace") -> WhyNot:
     entries = [*_left_apart(base), *_already_one(base), *_vanished(base)]
     entries.sort(key=lambda entry: entry.line or 0)
     fused = sum(pair.kind == "fused" for pair in base.pairs)
-    no_assembly = base.machine if base.pairs and isinstance(base.machine, str) else ""
-    return WhyNot(str(trace.target), tuple(entries), fused, no_assembly)
+    return WhyNot(str(trace.target), tuple(entries), fused, tuple(_blind_spots(base)))
+
+
+def _blind_spots(base: _Result) -> Iterator[str]:
+    ops = {op for function in base.trace.module.definitions for op in function.ops}
+    if "llvm.matrix.multiply" in ops:
+        yield "The pairs inside llvm.matrix.multiply show only after the pass matrix-lower."
+    if any(pair.kind != "address" for pair in base.pairs):
+        if isinstance(base.machine, str):
+            yield f"The assembly was not looked at: {base.machine}"
+        return
+    if ops & {"fmul", "mul"}:
+        yield (
+            "A product is not followed into a call, an address or an integer cast, and not always "
+            "through memory."
+        )
+    if not isinstance(base.machine, str):
+        made = [each for listed in base.machine.values() for each in listed]
+        joined = (each.mnemonic for each in made if each.kind in ("multiply-add", "matrix"))
+        if names := ", ".join(dict.fromkeys(joined)):
+            yield f"The assembly has {names} all the same: blame() tells where from."
 
 
 def _left_apart(base: _Result) -> Iterator[Entry]:

@@ -13,13 +13,10 @@ _BY_HAND = {
     "constrained": "no setting lifts that: compile without -ffp-model=strict or -frounding-math",
     "no-nsz": "no setting grants nsz: put it in the IR, or compile with -fno-signed-zeros",
 }
-_NOTHING_TO_LIFT = {"other-product", "integer-mad", "simplified", "backend-simplified"}
-_NOTHING_TO_LIFT |= {
-    "trivial-factor",
-    "trivial-addend",
-    "trivial-product",
-    "backend-split",
-    "backend-expanded",
+_NOTHING_TO_LIFT = {
+    *("other-product", "integer-mad", "simplified"),
+    *("trivial-factor", "trivial-addend", "trivial-product"),
+    *("backend-simplified", "backend-split", "backend-expanded"),
 }
 
 
@@ -31,10 +28,9 @@ def why_not_view(result: WhyNot) -> Document:
         if counts[entry.code] <= _MOST_OF_A_KIND:
             shown.append(_entry(entry))
     hidden = [f"{n - _MOST_OF_A_KIND:,} {c}" for c, n in counts.items() if n > _MOST_OF_A_KIND]
-    unseen = f"The assembly was not looked at: {result.no_assembly}"
     return Document(
         Heading(_headline(result)),
-        Paragraph(unseen, "muted") if result.no_assembly else None,
+        *(Paragraph(note, "muted") for note in result.notes),
         *shown,
         Paragraph(f"… more in .entries: {', '.join(hidden)}") if hidden else None,
     )
@@ -46,8 +42,8 @@ def _headline(result: WhyNot) -> str:
     if count:
         return f"{count:,} pair{'s' * (count != 1)} to explain on {result.target}; {in_ir}"
     if fused:
-        return f"No multiply and add were left apart on {result.target}; {in_ir}"
-    return "No multiply feeds an add within one function, so there is nothing to fuse"
+        return f"No multiply and add were found apart on {result.target}; {in_ir}"
+    return "No multiply was found that feeds an add"
 
 
 def _entry(entry: Entry) -> Document:
