@@ -190,3 +190,8 @@ def test_partial_results_only_improve_and_are_sound():
 def test_bad_arguments(arguments, words):
     with pytest.raises(wb.WorkbenchError, match=words):
         wb.search(UNFLAGGED, **{"passes": ["dce"]} | arguments)
+
+
+def test_costs_that_cannot_be_compared_are_refused():
+    with pytest.raises(wb.WorkbenchError, match="cost function"):
+        wb.search(wb.example("order_matters"), ["dce"], cost=lambda t: (1, 2) if t.steps else 1)

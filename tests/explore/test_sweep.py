@@ -144,3 +144,9 @@ def test_an_interrupt_keeps_the_finished_cells():
     swept = wb.sweep(PAIR, pipelines=[["dce"] * n for n in range(5)], progress=stop)
     assert swept.interrupted and (len(swept.records), swept.total) == (3, 5)
     assert str(swept).count("not run") == 2
+
+
+def test_the_steps_of_a_division_are_not_taken_for_a_fused_pair():
+    swept = wb.sweep(wb.kernel("a / b + c * c", flags=""), targets="gfx900", contract=[None, "fast"])
+    assert all("v_fma_f32" in cell.trace.asm for cell in swept.cells)
+    assert [cell.form for cell in swept.cells] == ["separate", "fma"]

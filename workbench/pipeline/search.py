@@ -193,7 +193,15 @@ class _Searcher:
             if isinstance(outcome, Failed | Lost):
                 self._reject(state.path, "no cost", outcome)
             else:
+                self._require_comparable(outcome)
                 state.cost = outcome
+
+    def _require_comparable(self, cost: object) -> None:
+        other = next((each.cost for each in self.states.values() if each.cost is not None), cost)
+        if isinstance(cost, tuple) != isinstance(other, tuple):
+            raise WorkbenchError(
+                f"the cost function gave both {other} and {cost}: keep to one kind"
+            )
 
     def _merit(self, route: Route) -> tuple[Any, ...]:
         # The user's function saw one route to the state, and may have looked at its steps.

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import itertools
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
@@ -16,10 +17,13 @@ from workbench.errors import BackendError, WorkbenchError, unknown_name
 from workbench.ir.core import Module
 from workbench.numerics.denormals import parse_setting
 from workbench.passes import settings as settings_pass
+from workbench.passes.fma.survey import MULTIPLY_ADDS
+from workbench.pipeline.back_end import machine_code
 from workbench.pipeline.crew import Results, crew_for
 from workbench.pipeline.jobs import Job, Lost, Parcel, name_of, portable
+from workbench.pipeline.lineage import instructions_of
 from workbench.pipeline.load import load
-from workbench.pipeline.machine_arithmetic import float_arithmetic
+from workbench.pipeline.machine_arithmetic import float_arithmetic, forms_of
 from workbench.pipeline.progress import Callback, Progress
 from workbench.pipeline.registry import PassLike, listed_passes
 from workbench.pipeline.step import ir_counts
@@ -29,7 +33,8 @@ from workbench.targets.chips import get_target
 AXES = ("module", "passes", "target", "denormals", "contract")
 JOINED_FORMS = ("matrix", "fma", "mad")
 
-_MULTIPLY_ADDS = {"llvm.fma", "llvm.fmuladd", "llvm.amdgcn.fmad.ftz"}
+# A back end may expand these into code with multiply-adds that stand for no pair of the user's.
+_EXPANDED = re.compile(r"[fsu](div|rem)|fpto[su]i|llvm\.(sqrt|exp(2|10)?|log(2|10)?|pow|sin|cos)")
 
 
 class Choice(NamedTuple):
@@ -194,10 +199,10 @@ def _measure(options: Mapping[str, Any], module: Module, *settings: Any) -> Meas
         trace = run(module, **dict(zip(AXES[1:], settings, strict=True)), **options)
         measured.passes, measured.target = ",".join(trace.passes), trace.target.name
         measured.ir_count = ir_counts(trace.module).total()
-        measured.fused_in_ir = any(f.ops & _MULTIPLY_ADDS for f in trace.module.definitions)
+        measured.fused_in_ir = any(f.ops & {*MULTIPLY_ADDS} for f in trace.module.definitions)
         try:
             measured.machine_count = trace.asm.counts().total()
-            measured.arithmetic = float_arithmetic(trace.asm)
+            measured.arithmetic = _own_arithmetic(trace)
         except BackendError as error:
             measured.error = str(error)
         kinds = [step.verdict.kind for step in trace.steps if step.name != settings_pass.NAME]
@@ -207,6 +212,15 @@ def _measure(options: Mapping[str, Any], module: Module, *settings: Any) -> Meas
     except Exception as error:
         measured.error = f"{type(error).__name__}: {error}"
     return measured
+
+
+def _own_arithmetic(trace: Trace) -> Counter[tuple[str, str]]:
+    """The assembly's float arithmetic, without the steps of a division or the like."""
+    expanded = {id for id, x in instructions_of(trace.module).items() if _EXPANDED.fullmatch(x.op)}
+    if not expanded:
+        return float_arithmetic(trace.asm)
+    made = machine_code(trace.module, trace.target, trace.settings.backend_fusion)
+    return Counter(form for id in made if id not in expanded for form in forms_of(made[id]))
 
 
 def _as_measurement(result: Measurement | Lost) -> Measurement:

@@ -175,6 +175,9 @@ def _notes(cells: Sequence[SweepCell]) -> list[str]:
         "fma, mad and separate are what the assembly has; the verdict is on the IR.": any(
             cell.form for cell in cells
         ),
+        "A verdict judges the passes within its cell, not the settings: wb.compare does that.": any(
+            cell.record[AXES[axis]] for cell in cells for axis in _MODES
+        ),
         "* made by LLVM's back end: the IR has no multiply-add.": any(map(_back_end_fused, cells)),
         "† NVIDIA's assembler may still fuse these.": any(map(_assembler_may_fuse, cells)),
     }
