@@ -100,3 +100,8 @@ def test_boxes_never_overlap_and_no_edge_runs_through_one():
             for (x1, y1), (x2, y2) in itertools.pairwise(points):
                 x, y = (x1 + x2) / 2, (y1 + y2) / 2
                 assert not any(f[0] < x < f[2] and f[1] < y < f[3] for f in frames)
+
+
+def test_only_an_edge_that_closes_a_loop_is_drawn_as_one():
+    dead_chain = {0: [1], 1: [], 2: [3], 3: [1], 4: [4]}
+    assert lay_out(dead_chain, dict.fromkeys(dead_chain, (40, 20))).back_edges == {(4, 4)}

@@ -7,7 +7,7 @@ import sys
 from workbench.cli.common import read_bytes, show
 from workbench.display import page_of
 from workbench.errors import WorkbenchError
-from workbench.pipeline.load import example
+from workbench.pipeline.load import USUAL_LAYOUT, example
 from workbench.pipeline.opening import open_any
 from workbench.pipeline.trace import Trace, run
 from workbench.rewrite.remarks import Remark
@@ -36,16 +36,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--no-check", action="store_true", help="leave out the verdicts")
     add("--emit", choices=["diff", "ir", "asm", "json", "html"], default="diff")
     add("--side-by-side", action="store_true", help="for --emit diff")
-    add("--layout", default="column-major", help="of matrices: column-major or row-major")
+    add("--layout", default=USUAL_LAYOUT, help="of matrices: column-major or row-major")
     add("--part", help="which module of a bundle")
     add("--run-line", type=int, metavar="N", help="which RUN line gives the defaults; 0 for none")
 
 
 def main(args: argparse.Namespace) -> int:
     opened = _open(args)
-    wanted = args.passes, args.target, args.denormals, args.contract
-    if isinstance(opened, Trace) and wanted == (None,) * len(wanted):
+    wanted = args.passes, args.target, args.denormals, args.contract, args.no_backend_fusion
+    if isinstance(opened, Trace) and not any(wanted):
         trace = opened
+        for step in trace.steps:
+            step.check = not args.no_check
     else:
         trace = run(
             opened,

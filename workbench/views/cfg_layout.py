@@ -66,8 +66,8 @@ def lay_out(graph: dict[int, list[int]], sizes: Mapping[int, Point]) -> Layout:
 
 def _ranks(graph: dict[int, list[int]]) -> tuple[dict[int, int], set[Edge]]:
     """Each box's row, one below its lowest predecessor; and the edges that must run up."""
-    order = reverse_postorder(graph)
-    order = list(dict.fromkeys([*order, *graph]))  # with the blocks that are never reached
+    # A root above all boxes reaches dead ones too. Its last successor is walked first.
+    _, *order = reverse_postorder({-1: list(reversed(graph)), **graph})
     position = {box: index for index, box in enumerate(order)}
     back_edges = {(a, b) for a in graph for b in graph[a] if position[b] <= position[a]}
     row_of = dict.fromkeys(order, 0)
@@ -75,7 +75,7 @@ def _ranks(graph: dict[int, list[int]]) -> tuple[dict[int, int], set[Edge]]:
         for following in graph[box]:
             if (box, following) not in back_edges:
                 row_of[following] = max(row_of[following], row_of[box] + 1)
-    return row_of, {(a, b) for a, b in back_edges if row_of[b] <= row_of[a]}
+    return row_of, back_edges
 
 
 def _chain(edge: Edge, row_of: Mapping[int, int], is_back: bool) -> list[_Slot]:

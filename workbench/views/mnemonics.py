@@ -112,16 +112,18 @@ _MNEMONICS: dict[str, str | Callable[[re.Match[str]], str]] = {
         f"{_RISCV_FORMULAS[m[1]]} on {_LETTERS[m[2]]}, {_FUSED}."
     ),
     r"vf(n?)(macc|msac|madd|msub)\.v[vf]": _riscv_vector,
-    r"f(n?madd|n?msub)": lambda m: f"{_ARM_FORMULAS[m[1]]}, {_FUSED}.",
+    r"fn?madd": lambda m: f"{_ARM_FORMULAS[m[0][1:]]}, {_FUSED}.",
+    r"fn?msub": lambda m: f"{_ARM_FORMULAS[m[0][1:]]}, {_FUSED}; on PowerPC, the negative of that.",
     r"f(n?)(mla|mls|mad|msb)(?:\.\w+)?": _arm_vector,
     r"b?fmlal[2bt]?": f"a * b + c with 16-bit factors and a float sum, {_FUSED}.",
     r"b?fmlsl[2bt]?": f"c - a * b with 16-bit factors and a float sum, {_FUSED}.",
     r"(bf|f|s|u|us)mmla": "A * B + C on the small matrices that three vector registers hold.",
-    r"[su]?(madd|mla)(l[2bt]?)?(\.\w+)?|mad|mad(24)?\.(lo|hi|wide)\..*"
+    r"[su]?(madd|mla)(l[2bt]?)?(\.\d\w+)?|mad|mad(24)?\.(lo|hi|wide)\..*"
     r"|v_(pk_)?mad_(\w+_)?[iu]\d+\w*": "a * b + c on integers.",
-    r"[su]?(msub|mls)(l[2bt]?)?(\.\w+)?|msb": "c - a * b on integers.",
+    r"[su]?(msub|mls)(l[2bt]?)?(\.\d\w+)?|msb": "c - a * b on integers.",
     r"(?:fma|mad)((?:\.[a-z]+)*)\.(b?f16|f32|f64)(x2)?": _ptx,
-    r"(w|wg)?mma\.(mma|sync|sp|mma_async)\b.*": (
+    r"wgmma\.mma_async\b.*": "Four warps compute the matrix A * B + C together, on tensor cores.",
+    r"w?mma\.(mma|sync|sp)\b.*": (
         "The threads of a warp compute the matrix A * B + C together, on a tensor core."
     ),
     r"v_(fma|mad)_mix(lo|hi|)_\w+": _amd_mix,

@@ -3,6 +3,7 @@
 from html import escape
 
 from workbench.errors import WorkbenchError
+from workbench.pipeline.dump import DumpTrace
 from workbench.pipeline.trace import Trace
 from workbench.views.assembly import code_lines
 from workbench.views.document import Block, Document, Folded, Paragraph
@@ -31,7 +32,9 @@ def trace_page(trace: Trace) -> str:
         *numbers,
         Folded("Assembly", assembly, open=True),
         Folded("Final IR", Listing(str(trace.module), limit=None)),
-        Folded("Run it again", Listing(as_python(trace, {}), "python", limit=None)),
+        None
+        if isinstance(trace, DumpTrace)  # LLVM's run cannot be repeated from here
+        else Folded("Run it again", Listing(as_python(trace, {}), "python", limit=None)),
     )
     title = escape(f"{trace.source.source.name} on {trace.target}")
     return (

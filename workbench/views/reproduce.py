@@ -10,7 +10,7 @@ from workbench.ir.attributes import denormal_mode
 from workbench.ir.core import Module
 from workbench.ir.types import DOUBLE, FLOAT
 from workbench.numerics.denormals import FLUSH, IEEE, DenormalMode
-from workbench.pipeline.load import example_files, load_text
+from workbench.pipeline.load import example_files, load
 from workbench.pipeline.registry import is_built_in
 from workbench.pipeline.trace import Trace
 from workbench.rewrite.passes import Pass
@@ -83,12 +83,15 @@ def _given(trace: Trace) -> dict[str, str | bool]:
 
 @functools.lru_cache(maxsize=8)
 def editable_text(module: Module) -> str:
-    """The user's own text if loading it gives this very IR; otherwise the IR."""
-    text = module.source.text
+    """The user's own text if loading it gives this very module; otherwise the IR."""
+    text, printed = module.source.text, str(module)
     try:
-        return text if str(load_text(text, module.source.name)) == str(module) else str(module)
+        again = load(text, name=module.source.name)
     except WorkbenchError:
-        return str(module)
+        return printed
+    # A RUN line that was not chosen may differ in -fp-contract alone, which the IR does not show.
+    is_same = (str(again), again.source.contract) == (printed, module.source.contract)
+    return text if is_same else printed
 
 
 def _example_name(trace: Trace) -> str | None:
