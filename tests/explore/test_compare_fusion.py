@@ -64,3 +64,16 @@ def test_it_has_the_multiply_adds_of_the_assembly(target, denormals):
         trace = wb.run(text, [], target=target, denormals=denormals)
         explicit = wb.run(simulated(trace).module, [], backend_fusion=False)
         assert multiply_adds(explicit.asm) == multiply_adds(trace.asm), text
+
+
+def test_an_add_and_a_subtract_in_alternate_lanes_are_both_fused():
+    text = """%p = fmul contract <4 x float> %a, %b
+      %s = fsub contract <4 x float> %p, %c
+      %t = fadd contract <4 x float> %p, %c
+      %r = shufflevector <4 x float> %s, <4 x float> %t, <4 x i32> <i32 0, i32 5, i32 2, i32 7>"""
+    trace = wb.run(text, target="haswell")
+    assert "vfmaddsub" in trace.asm
+    # 4097 * 4097 is 16785409, which a float rounds to 16785408.
+    a, c = np.full(4, 4097, np.float32), np.float32([1, -1, 1, -1]) * 16785408
+    assert wb.simulate(simulated(trace).module, a, a, c).value.tolist() == [1] * 4
+    assert not simulated(trace).gaps

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from workbench.errors import WorkbenchError
 from workbench.ir.core import Module
+from workbench.ir.opcodes import kind_of
 from workbench.ir.types import FLOAT
 from workbench.llvm.machine_code import MachineInstruction
 from workbench.passes.fma import chains, intrinsics, pairs
@@ -20,7 +21,7 @@ from workbench.passes.fma.site import Fusion, Site
 from workbench.pipeline.back_end import machine_code
 from workbench.pipeline.compare_modes import in_modes_of_chip
 from workbench.pipeline.lineage import instructions_of
-from workbench.pipeline.machine_arithmetic import assembler_may_fuse, forms_of
+from workbench.pipeline.machine_arithmetic import alternates, assembler_may_fuse, forms_of
 from workbench.rewrite.build import Value, new
 from workbench.rewrite.editor import Editor
 from workbench.rewrite.nodes import Node
@@ -65,7 +66,9 @@ def as_compiled(module: Module, target: Target, backend_fusion: bool) -> Compile
             f"Multiply-adds that the back end chose, read from the machine code: {listed}."
         )
     if by_row := sum(not each for each in writer.mnemonics.values()):
-        notes.append(f"Multiply-adds taken from {target}'s row, not from machine code: {by_row}.")
+        gaps.append(f"Multiply-adds guessed from {target}'s row, not from machine code: {by_row}.")
+    elif strays := _strays(module, made):
+        gaps.append(f"Not modelled: {strays} in the machine code, which leads to no add of the IR.")
     if writer.unexplained:
         names = ", ".join(writer.unexplained[:5])
         gaps.append(f"Not modelled: the machine code has a multiply-add of its own for {names}.")
@@ -76,7 +79,7 @@ def as_compiled(module: Module, target: Target, backend_fusion: bool) -> Compile
 
 class _Writer:
     def __init__(self, made: Made, backend_fusion: bool) -> None:
-        self._made, self._fusing = made, backend_fusion
+        self._made, self._fusing = dict(made), backend_fusion
         self.stands_for: dict[int, int] = {}
         self.mnemonics: dict[int, str] = {}
         self.done_in_float: set[int] = set()
@@ -84,6 +87,9 @@ class _Writer:
 
     def write(self, fn: Editor) -> None:
         sites = Sites(fn, "target")
+        for node in fn:
+            if node.op == "shufflevector":
+                self._share_alternating(node)
         for node in fn:
             if node.op == FMULADD and not self._fusing:
                 self._replace(fn, node, intrinsics.split(node, node.flags), None)
@@ -94,6 +100,12 @@ class _Writer:
                 wide = new(node.op, *(widened(each, FLOAT) for each in node.operands))
                 rounded = self._replace(fn, node, new("fptrunc", wide, type=node.type), None)
                 self.done_in_float.add(rounded)
+
+    def _share_alternating(self, shuffle: Node) -> None:
+        adds = [each.id for each in shuffle.operands if each.op in ADDS]
+        near = (each for id in (shuffle.id, *adds) for each in self._made.get(id, ()))
+        if shared := list(filter(alternates, near)):
+            self._made |= {id: [*self._made.get(id, ()), *shared] for id in adds}
 
     def _follow_back_end(self, fn: Editor, site: Site, node: Node) -> None:
         found = self._forms(node)
@@ -138,6 +150,13 @@ class _Writer:
         if mnemonic is not None or old in self.mnemonics:
             self.mnemonics[result.id] = self.mnemonics.pop(old, mnemonic or "")
         return result.id
+
+
+def _strays(module: Module, made: Made) -> str:
+    """The multiply-adds that LLVM left at a shuffle, or at no instruction at all."""
+    moves = (id for id, inst in instructions_of(module).items() if kind_of(inst.op) == "move")
+    lost = (each for id in (None, *moves) for each in made.get(id, ()) if not alternates(each))
+    return ", ".join(sorted({mnemonic for form, mnemonic in forms_of(lost) if form in _OPS}))
 
 
 def _is_reachable(product: Product) -> bool:

@@ -38,6 +38,11 @@ def form_of(mnemonic: str) -> str | None:
     return kind if kind in ("matrix", "multiply", "add") else None
 
 
+def alternates(instruction: MachineInstruction) -> bool:
+    """x86 makes one fma of an add, a subtract and the shuffle that takes their lanes in turn."""
+    return instruction.mnemonic.startswith(("vfmaddsub", "vfmsubadd"))
+
+
 def assembler_may_fuse(mnemonics: Iterable[str]) -> bool:
     """In PTX, only a rounding modifier such as `.rn` keeps a multiply and an add apart."""
     loose = {name.split(".")[0] for name in mnemonics if re.fullmatch(r"\w+(\.ftz)?\.b?f\w+", name)}
