@@ -190,7 +190,7 @@ def passes_page():
         "# Passes and their remarks\n\n"
         "Generated from the code by `python .ci/generate_docs.py`.\n\n"
         "Options go as `name<key=value;flag>`. A remark's `code` is the rule's name if it fired,\n"
-        "and otherwise the reason. Codes are stable and wording is not. Each code is shown with one\n"
+        "and otherwise the reason. Codes are stable and wording is not. Each code has one\n"
         "of its wordings: from a real run, or with ‹this› and … still to be filled in.\n"
         "[Input](input.md) has loading's notes.\n\n"
         + "".join(section(title, *parts) for title, parts in SECTIONS.items())

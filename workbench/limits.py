@@ -1,7 +1,8 @@
-"""What the workbench refuses at once, so that no input can hang or kill a kernel."""
+"""Bounds on size and time, so that no input can hang or kill a kernel."""
 
 MAX_SOURCE_BYTES = 64 * 2**20
 MAX_INSTRUCTIONS = 500_000
 MAX_NESTING = 100
 MAX_VECTOR_LENGTH = 65_536
 LLVM_TIMEOUT_SECONDS = 120.0
+MAX_CACHED_LINES = 2_000_000  # of IR, in all the snapshots that caches keep

@@ -1,8 +1,8 @@
 """Snapshots as LLVM IR text."""
 
-import functools
 from collections.abc import Iterator, Mapping
 
+from workbench.ir.caching import snapshot_cache
 from workbench.ir.core import Function, Header, Instruction, Module, Operand
 from workbench.ir.opcodes import flags_text
 from workbench.ir.tokens import quoted
@@ -88,7 +88,7 @@ def module_lines(module: Module) -> Iterator[tuple[int | None, str]]:
         yield from section
 
 
-@functools.lru_cache(maxsize=8)
+@snapshot_cache(8)
 def print_module(module: Module) -> str:
     return "\n".join([text for _, text in module_lines(module)]) + "\n"
 

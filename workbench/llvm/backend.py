@@ -1,9 +1,9 @@
 """Real assembly, from LLVM's back end."""
 
-import functools
 import re
 
 from workbench.errors import BackendError
+from workbench.ir.caching import snapshot_cache
 from workbench.ir.core import Module
 from workbench.llvm.assembly import Assembly
 from workbench.llvm.client import Died, Refused, Reply, call
@@ -21,7 +21,7 @@ _ADVICE = {
 }
 
 
-@functools.lru_cache(maxsize=64)
+@snapshot_cache(64)
 def compile_module(module: Module, target: Target) -> Assembly:
     return Assembly(run_back_end(module, target).value)
 

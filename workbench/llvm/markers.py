@@ -1,11 +1,11 @@
 """Our ids, carried through LLVM as the line numbers of synthetic debug locations."""
 
-import functools
 import itertools
 import re
 from collections.abc import Iterable
 from dataclasses import replace
 
+from workbench.ir.caching import snapshot_cache
 from workbench.ir.core import Function, Instruction, Module
 
 # Above any line that the module's own debug information has, in loop metadata for one.
@@ -19,7 +19,7 @@ def id_at(line: int) -> int | None:
     return line - _FIRST_LINE if line >= _FIRST_LINE else None
 
 
-@functools.lru_cache(maxsize=8)
+@snapshot_cache(8)
 def marked(module: Module) -> Module:
     """A copy in which each instruction's line tells its id."""
     taken = [int(found[1]) for line in module.metadata if (found := _NUMBERED.match(line))]

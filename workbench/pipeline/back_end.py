@@ -1,13 +1,13 @@
 """What LLVM's back end makes of a snapshot: the assembly, and which pairs it fused by itself."""
 
 import contextlib
-import functools
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from workbench.errors import WorkbenchError
+from workbench.ir.caching import snapshot_cache
 from workbench.ir.core import Module
 from workbench.ir.opcodes import kind_of
 from workbench.llvm.assembly import Assembly
@@ -33,7 +33,7 @@ def assembly_of(module: Module, target: Target, backend_fusion: bool) -> Assembl
     return compile_module(copy_to_compile(module, target, backend_fusion), target)
 
 
-@functools.lru_cache(maxsize=64)
+@snapshot_cache(64)
 def copy_to_compile(module: Module, target: Target, backend_fusion: bool) -> Module:
     if _has(module, MAD):
         module = split_missing_mads.run(module, target).module
@@ -50,7 +50,7 @@ def size_of(module: Module, target: Target) -> int:
     )
 
 
-@functools.lru_cache(maxsize=32)
+@snapshot_cache(32)
 def machine_code(
     module: Module, target: Target, backend_fusion: bool
 ) -> dict[int | None, list[MachineInstruction]]:
@@ -89,7 +89,7 @@ def multiply_adds(made: Sequence[MachineInstruction]) -> str:
     return ", ".join(dict.fromkeys(x.mnemonic for x in made if x.kind == "multiply-add"))
 
 
-@functools.lru_cache(maxsize=64)
+@snapshot_cache(64)
 def remarks_on(module: Module, target: Target, backend_fusion: bool) -> tuple[Remark, ...]:
     """Never raises, and compiles only a small module with a pair that LLVM might fuse."""
     remarks = [

@@ -1,12 +1,12 @@
 """One IR instruction, followed back through each step to the lines of the input."""
 
-import functools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from workbench.display import Displayable
 from workbench.errors import WorkbenchError
+from workbench.ir.caching import snapshot_cache
 from workbench.ir.core import Instruction, Module
 from workbench.ir.printer import local_names, print_instruction
 from workbench.pipeline.lineage import Link, instructions_of, links_of
@@ -123,10 +123,10 @@ class _Snapshot:
         return print_instruction(inst, self.names, metadata=False)
 
 
-_snapshot = functools.lru_cache(maxsize=32)(_Snapshot)
+_snapshot = snapshot_cache(32)(_Snapshot)
 
 
-@functools.lru_cache(maxsize=32)
+@snapshot_cache(32)
 def _names(step: Step) -> Mapping[int, str]:
     """Also of what the step made and erased again."""
     passing = {inst.id: inst.name for rewrite in step.rewrites for inst in rewrite.created}

@@ -1,12 +1,12 @@
 """One step of a trace: a pass, and what it did."""
 
-import functools
 from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from workbench.display import Displayable
 from workbench.errors import WorkbenchError
+from workbench.ir.caching import snapshot_cache
 from workbench.ir.core import Module
 from workbench.ir.opcodes import kind_of
 from workbench.llvm.parse import complaint_about
@@ -101,7 +101,7 @@ def require_valid(pass_name: str, after: Module, rewrites: Sequence[Rewrite]) ->
         raise WorkbenchError(f"pass {pass_name} left invalid IR (fired: {rules}): {complaint}")
 
 
-@functools.lru_cache(maxsize=64)
+@snapshot_cache(64)
 def ir_counts(module: Module) -> Counter[str]:
     """Instructions by kind."""
     ops = Counter(inst.op for function in module.definitions for inst in function.instructions())

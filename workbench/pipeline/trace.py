@@ -1,6 +1,5 @@
 """`run`, and the `Trace` that it gives."""
 
-import functools
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from workbench.display import Displayable, page_of
 from workbench.errors import WorkbenchError, unknown_name
+from workbench.ir.caching import snapshot_cache
 from workbench.ir.core import Module
 from workbench.llvm.assembly import Assembly
 from workbench.llvm.preflight import target_remarks
@@ -59,7 +59,7 @@ class Trace(Displayable):
     ) -> None:
         self.source, self.settings, self.target = source, settings, target
         self.steps, self.notes = list(steps), notes
-        self.start = _aimed(source, settings.target and target.name)
+        self.start = steps[0].before if steps else _aimed(source, settings.target and target.name)
 
     @property
     def module(self) -> Module:
@@ -191,7 +191,7 @@ def run(
     return Trace(source, settings, chip, steps, notes)
 
 
-@functools.lru_cache(maxsize=_CACHED_STEPS)
+@snapshot_cache(_CACHED_STEPS)
 def run_pass(module: Module, chosen: Pass, target: Target) -> Outcome:
     """What a user's pass leaves is verified now; what ours leave, with their verdict."""
     outcome = chosen.run(module, target)
@@ -200,10 +200,10 @@ def run_pass(module: Module, chosen: Pass, target: Target) -> Outcome:
     return outcome
 
 
-_apply_settings = functools.lru_cache(maxsize=_CACHED_STEPS)(settings_pass.apply_settings)
+_apply_settings = snapshot_cache(_CACHED_STEPS)(settings_pass.apply_settings)
 
 
-@functools.lru_cache(maxsize=_CACHED_STEPS)
+@snapshot_cache(_CACHED_STEPS)
 def _aimed(module: Module, target: str | None) -> Module:
     """The module with the chosen chip on record; cached, because steps are found by identity."""
     return replace(module, target=target) if target and target != module.target else module

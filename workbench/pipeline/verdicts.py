@@ -1,6 +1,5 @@
 """`check`, and the verdict on a step."""
 
-import functools
 from dataclasses import dataclass, field, replace
 from numbers import Integral
 
@@ -16,6 +15,7 @@ from workbench.checker.sameness import is_unchanged, signature_of
 from workbench.checker.verdict import Verdict
 from workbench.errors import WorkbenchError, described
 from workbench.ir.attributes import set_denormals
+from workbench.ir.caching import snapshot_cache
 from workbench.ir.core import Function, Module
 from workbench.numerics.denormals import parse_setting
 from workbench.passes import settings
@@ -130,7 +130,7 @@ def verdict_of(step: Step) -> Verdict:
     return _answer(_Question(step.before, step.after, step.target, step))
 
 
-@functools.lru_cache(maxsize=_CACHED_VERDICTS)
+@snapshot_cache(_CACHED_VERDICTS)
 def _answer(question: _Question) -> Verdict:
     step = question.step
     require_valid(step.name, step.after, step.rewrites)

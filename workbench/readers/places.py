@@ -1,9 +1,9 @@
 """Where an instruction stands: in the user's text, and in the source that a front end compiled."""
 
-import functools
 import re
 from collections.abc import Mapping
 
+from workbench.ir.caching import snapshot_cache
 from workbench.ir.core import Instruction, Module
 from workbench.ir.tokens import LOCAL
 from workbench.subsequence import common
@@ -22,7 +22,7 @@ def name_and_opcode(inst: Instruction) -> tuple[str, str]:
     return _kept(inst.name), inst.details.head.rpartition(" ")[2]
 
 
-@functools.lru_cache(maxsize=8)
+@snapshot_cache(8)
 def input_lines(module: Module) -> Mapping[int, int]:
     """The line of the user's text for each instruction of a module just loaded, by id."""
     source = module.source
@@ -60,7 +60,7 @@ def _kept(name: str) -> str:
     return "%" if name[1:].isdigit() else name.replace('"', "")
 
 
-@functools.lru_cache(maxsize=8)
+@snapshot_cache(8)
 def _debug_nodes(module: Module) -> dict[str, str]:
     return {name: text for name, _, text in (line.partition(" = ") for line in module.metadata)}
 

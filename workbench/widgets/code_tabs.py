@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from workbench.ir.caching import snapshot_cache
 from workbench.ir.core import Module
 from workbench.ir.printer import function_lines, module_lines
 from workbench.llvm.assembly import Assembly
@@ -128,7 +129,7 @@ def _of_text(step: Step) -> _Shown:
     return _Shown(_Side(step.before_text), _Side(step.after_text), step.remarks, caption)
 
 
-@functools.lru_cache(maxsize=8)
+@snapshot_cache(8)
 def _side(module: Module, function: str | None) -> _Side:
     chosen = module.by_name.get(function or "")
     pieces = list(function_lines(chosen) if chosen else module_lines(module))

@@ -1,9 +1,9 @@
 """Every multiply and add of a module, with what the rules say of it. Nothing is changed."""
 
-import functools
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from workbench.ir.caching import snapshot_cache
 from workbench.ir.core import Module
 from workbench.passes.fma.choice import FMA, FMULADD, MAD
 from workbench.passes.fma.fusion import Miss, Sites, attempts, decide, reachable
@@ -36,7 +36,7 @@ def survey(module: Module, target: Target, policy: PolicyName = "target") -> tup
     return _survey(module, target, policy)
 
 
-@functools.lru_cache(maxsize=8)
+@snapshot_cache(8)
 def _survey(module: Module, target: Target, policy: PolicyName) -> tuple[Pair, ...]:
     session = Session(module, target, "survey", module.next_id)
     editors = [Editor(f, session) for f in module.definitions if not _MULTIPLIES.isdisjoint(f.ops)]
