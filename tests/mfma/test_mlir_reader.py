@@ -9,6 +9,7 @@ import pytest
 import workbench as wb
 from tests.support.tools import DATA, ROOT, run_tool
 from workbench.errors import SourceError
+from workbench.targets.matrix_instructions import FNUZ, MX_FORMATS
 
 EXAMPLES = sorted((ROOT / "data" / "mfma").glob("*.mlir"))
 PLAIN, SHARED = DATA / "mfma" / "plain_operations.mlir", DATA / "mfma" / "shared_gemm.mlir"
@@ -274,6 +275,80 @@ def test_errors_have_their_place_and_cause(line, column, named):
         wb.load(f"func.func @f(%a: f32, %b: f32, %c: vector<4xf32>) {{\n{line}\n}}")
     assert (raised.value.line, raised.value.column) == (2, column)
     assert named in raised.value.cause
+
+
+def returning(type, constant):
+    body = f"%c = arith.constant {constant} : {type}\nreturn %c : {type}"
+    return f"func.func @f() -> {type} {{\n{body}\n}}"
+
+
+def returned(text):
+    return re.search("ret .*", str(wb.load(text)))[0]
+
+
+@pytest.mark.parametrize(
+    "element",
+    [*MX_FORMATS, *FNUZ.values(), "f8E8M0FNU", "f8E4M3", "f8E3M4", "f8E4M3B11FNUZ", "f16", "bf16"],
+)
+def test_small_float_literals_have_the_bits_that_mlir_gives_them(element):
+    """mlir-opt prints more than 100 elements as their bytes."""
+    values = [0.0, *(n / 8 * 2.0**e for n in range(8, 16) for e in (-130, -127, *range(-19, 20)))]
+    values += [-each for each in values if element != "f8E8M0FNU"]
+    text = returning(
+        f"vector<{len(values)}x{element}>", f"dense<[{', '.join(map('{:.17e}'.format, values))}]>"
+    )
+    printed = run_tool("mlir-opt-22", input=text)
+    assert '"0x' in printed and returned(text) == returned(printed)
+
+
+@pytest.mark.parametrize(
+    ("type", "constant"),
+    [
+        ("i32", "-0x10"),
+        ("f8E8M0FNU", "0x00"),
+        ("vector<120xi1>", f"dense<[{', '.join(['true', 'false', 'false'] * 40)}]>"),
+        ("vector<120xi4>", f"dense<[{', '.join(['1', '-2', '3'] * 40)}]>"),
+    ],
+)
+def test_constants_read_as_mlir_opt_respells_them(type, constant):
+    text = returning(type, constant)
+    assert returned(text) == returned(run_tool("mlir-opt-22", input=text))
+
+
+def test_attributes_may_be_floats():
+    text = f"#half = 5.0e-01 : f32\n%d = {MFMA.replace('blgp', '{a.b = -2.5e+00 : f64} blgp')}"
+    assert operations(wb.load(text)) == operations(wb.load(f"%d = {MFMA}"))
+
+
+@pytest.mark.parametrize("shape", [(1,), (4,), (3, 1), (2, 1, 4), (1, 3, 1)])
+def test_a_broadcast_of_a_vector_is_numpys(shape):
+    source, type = f"vector<{'x'.join(map(str, shape))}xi32>", "vector<2x3x4xi32>"
+    text = f"%b = vector.broadcast %v : {source} to {type}"
+    given = np.arange(np.prod(shape), dtype="i4")
+    expected = np.broadcast_to(given.reshape(shape), (2, 3, 4))
+    assert np.array_equal(wb.simulate(wb.load(text), given).value, expected.ravel())
+
+
+@pytest.mark.parametrize(("element", "dtype"), [("i1", "u1"), ("i24", "u4")])
+def test_elements_narrower_than_their_place_in_memory(element, dtype):
+    text = f"%x = memref.load %m[%i] : memref<4x{element}>\n%y = arith.extui %x : {element} to i32"
+    module = wb.load(text)
+    assert wb.simulate(module, 2, np.array([0, 0, 1, 0], dtype)).value == 1
+
+
+@pytest.mark.parametrize("sizes", ["4x8", "4x6", "?x8", "4x?"])
+@pytest.mark.parametrize("stride", ["8", "?"])
+def test_a_cast_drops_its_layout_only_if_that_is_row_major(sizes, stride):
+    source = f"memref<{sizes}xf32, strided<[{stride}, 1], offset: 3>>"
+    text = f"""func.func @f(%m: {source}) {{
+      %b = amdgpu.fat_raw_buffer_cast %m resetOffset
+        : {source} to memref<{sizes}xf32, #amdgpu.address_space<fat_raw_buffer>>
+      return }}"""
+    if stride == "8" and sizes.endswith("8"):
+        assert "amdgpu.fat_raw_buffer_cast" in str(wb.load(text))
+    else:
+        with pytest.raises(SourceError, match="strided"):
+            wb.load(text)
 
 
 def test_aliases_of_aliases_and_file_metadata():

@@ -2,10 +2,9 @@
 
 from collections.abc import Callable
 
-from workbench.ir.mlir_types import ValueType
 from workbench.readers.mlir.control import carried_values, counted_loop
 from workbench.readers.mlir.cursor import ALIAS, WORD
-from workbench.readers.mlir.memory import address
+from workbench.readers.mlir.memory import access
 from workbench.readers.mlir.operation import INDEX, Operation, call, reads
 from workbench.readers.mlir.writer import Index, Value, Writer
 
@@ -69,16 +68,8 @@ def loop(op: Operation) -> list[Value]:
 
 
 @reads("affine", "load store vector_load vector_store")
-def access(op: Operation) -> Value | None:
-    *stored, use = op.read("% , %" if op.name.endswith("store") else "%")
-    indices = op.cursor.bracketed("[", _Expression(op, {}).sum)
-    (type,) = op.read("{} : M")
-    (moved,) = op.read(", V") if "vector" in op.name else [ValueType(type.element)]
-    pointer, align = address(op, use, type, indices, moved)
-    if not stored:
-        return op.result(moved, f"load {moved.llvm}, {pointer}, align {align}")
-    op.writer.do(f"store {op.value(stored[0], moved)}, {pointer}, align {align}")
-    return None
+def affine_access(op: Operation) -> Value | None:
+    return access(op, _Expression(op, {}).sum)
 
 
 def _inner_sizes(op: Operation, count: Callable[[], int]) -> list[Index]:

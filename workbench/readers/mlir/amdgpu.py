@@ -136,10 +136,17 @@ def _check_cast_result(op: Operation, cast: BufferOp, type: MemRefType) -> None:
     source = cast.memref
     offset = 0 if cast.resetOffset else source.offset
     wanted = source._replace(offset=offset, space=FAT_BUFFER_SPACE)
-    plain = type.strides is None and cast.resetOffset
+    plain = type.strides is None and cast.resetOffset and _is_row_major(source)
     op.check(
         type == (wanted._replace(strides=None) if plain else wanted), f"gives {wanted}, not {type}"
     )
+
+
+def _is_row_major(memref: MemRefType) -> bool:
+    if memref.strides is None or None in memref.sizes[1:]:
+        return memref.strides is None
+    plain = MemRefType(memref.element, memref.sizes)
+    return list(memref.strides) == plain.extent([1], int.__mul__).strides
 
 
 def _byte_count(op: Operation, value: Value) -> Value:

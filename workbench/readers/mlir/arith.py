@@ -9,6 +9,7 @@ from workbench.ir.opcodes import FLAGS
 from workbench.readers.mlir.cursor import STRING, WORD, Cursor
 from workbench.readers.mlir.operation import I1, Operation, call, reads
 from workbench.readers.mlir.writer import Value
+from workbench.targets.matrix_instructions import SCALE_FORMAT
 
 
 def pairs(text: str) -> dict[str, str]:
@@ -29,7 +30,7 @@ CASTS = pairs(
     "index_cast=sext index_castui=zext"
 )
 _NUMBER = re.compile(
-    r"true|false|0x[0-9a-fA-F]{1,64}|-?[0-9]{1,400}(?:\.[0-9]{0,400}(?:[eE][-+]?[0-9]{1,3})?)?"
+    r"true|false|-?0x[0-9a-fA-F]{1,64}|-?[0-9]{1,400}(?:\.[0-9]{0,400}(?:[eE][-+]?[0-9]{1,3})?)?"
 )
 _HEX_BYTES = re.compile(r'"0x((?:[0-9a-fA-F]{2})+)"')
 
@@ -49,11 +50,19 @@ def constant(op: Operation) -> Value:
         (type,) = op.read("> : V" if dense else ": V")
     op.check(dense == (type.length is not None), "takes dense<...> for a vector, and only for one")
     if raw := _HEX_BYTES.fullmatch(texts[0]):
-        data, size = bytes.fromhex(raw[1]), -(-element_bits(type.element) // 8)
-        texts = [f"0x{data[i : i + size][::-1].hex()}" for i in range(0, len(data), size)]
+        texts = _unpacked(bytes.fromhex(raw[1]), type)
     op.check(len(texts) in (1, type.lanes), f"lists {len(texts)} values for {type}")
     lanes = [_bits(op, text, type.element) for text in texts] * (type.lanes // len(texts))
     return Value(type, constants.from_lanes(type.llvm, lanes).text)
+
+
+def _unpacked(data: bytes, type: ValueType) -> list[str]:
+    """mlir-opt prints a long constant as bytes: a bit for each i1, else whole bytes for each."""
+    if type.element == "i1":
+        bits = [str(byte >> bit & 1) for byte in data for bit in range(8)]
+        return bits[:1] if data in (b"\x00", b"\xff") else bits[: type.lanes]
+    size = -(-element_bits(type.element) // 8)
+    return [f"0x{data[i : i + size][::-1].hex()}" for i in range(0, len(data), size)]
 
 
 def _numbers(cursor: Cursor) -> list[str]:
@@ -66,7 +75,7 @@ def _bits(op: Operation, text: str, element: str) -> int:
     scalar, width = ValueType(element), element_bits(element)
     op.check(_NUMBER.fullmatch(text), f"cannot read {text[:40]} as a number")
     text = {"true": "1", "false": "0"}.get(text, text)
-    if text.startswith("0x") or not scalar.is_float:
+    if "x" in text or not scalar.is_float:
         op.check("." not in text, f"gives {text} the integer type {element}")
         number = int(text, 16 if "x" in text else 10)
         op.check(-(1 << width - 1) <= number < 1 << width, f"gives {text}, which is no {element}")
@@ -74,11 +83,18 @@ def _bits(op: Operation, text: str, element: str) -> int:
     if format := scalar.llvm.format:
         # As in MLIR, a literal is a double first.
         return format.encode(float(text))
+    return _narrow_float(float(text), element)
+
+
+def _narrow_float(value: float, element: str) -> int:
     import ml_dtypes
     import numpy as np
 
+    # A scale has no zero. MLIR takes the smallest one for it, where ml_dtypes gives NaN.
+    if element == SCALE_FORMAT and 0 <= value <= 2.0**-127:
+        return 0
     narrow = getattr(ml_dtypes, f"float{element[1]}_{element[2:].lower()}")
-    return int(np.array(float(text)).astype(narrow).view(np.uint8))
+    return int(np.array(value).astype(narrow).view(np.uint8))
 
 
 @reads("ub", "poison")

@@ -24,6 +24,7 @@ BINDING = MemRefType("i8", (), space=1)
 
 _SPACE = re.compile(r"(?:\s+|//[^\n]*|\{-#[\s\S]*?#-\})*")  # the last is a file's own metadata
 _TOKEN = re.compile(rf"{STRING.pattern}|->|>=|<=|[%@#!^]?[\w.$]+|\S")
+_FLOAT = re.compile(r"[0-9]+\.[0-9]*(?:[eE][-+]?[0-9]+)?")
 _DIMENSION = re.compile(r"(?:[0-9]{1,18}|\?)\s*x")
 _ELEMENT = re.compile(
     r"(?:index|bf16|f(?:16|32|64)|[su]?i[1-9][0-9]{0,2}|f4E2M1FN|f6E2M3FN|f6E3M2FN"
@@ -197,7 +198,8 @@ class Cursor:
     def _opaque(self) -> str:
         start = self.offset
         self.accept("-")
-        self.skip()
+        if not self.match(_FLOAT):
+            self.skip()
         while self.at("<") or self.at("(") or (self.offset == self.last_end and self.at("-")):
             self.accept("-")
             self.skip()
@@ -213,7 +215,9 @@ class Cursor:
                 return BINDING
             if self.accept("memref"):
                 return self._memref()
-            return self._vector() if self.accept("vector") else ValueType(self._element())
+            if self.accept("vector"):
+                return self._vector()
+            return ValueType(self._element("a type (an integer, a float, a vector or a memref)"))
 
     def value_type(self) -> ValueType:
         start, found = self.offset, self.type()
@@ -237,9 +241,9 @@ class Cursor:
         type, _ = self.type(), self.attributes()
         return type
 
-    def _element(self) -> str:
+    def _element(self, what: str = "integers or floats as the elements") -> str:
         with self.through_alias():
-            return self.take(_ELEMENT, "a type (an integer, a float, a vector or a memref of them)")
+            return self.take(_ELEMENT, what)
 
     def _dimensions(self) -> list[int | None]:
         self.expect("<")
@@ -251,7 +255,7 @@ class Cursor:
     def _vector(self) -> ValueType:
         start, shape = self.offset, tuple(size or 0 for size in self._dimensions())
         if not shape or not all(shape):
-            raise self.error("only vectors of fixed sizes can be read", start)
+            raise self.error("a vector is read only with one or more fixed sizes", start)
         if (length := math.prod(shape)) > limits.MAX_VECTOR_LENGTH:
             limit = limits.MAX_VECTOR_LENGTH
             raise self.error(f"this vector is too long; the limit is {limit:,} elements", start)

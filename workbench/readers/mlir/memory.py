@@ -1,15 +1,14 @@
 """Memrefs: making them, viewing them in another shape, and plain loads and stores."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from workbench.errors import unknown_name
 from workbench.ir.mlir_types import Extent, MemRefType, ValueType, element_bits
 from workbench.ir.tokens import quoted
 from workbench.readers.mlir.arith import pairs
 from workbench.readers.mlir.control import symbol_name
 from workbench.readers.mlir.cursor import BINDING, PRIVATE_SPACE, SHARED_SPACE
-from workbench.readers.mlir.operation import INDEX, Body, Operation, Use, reads
+from workbench.readers.mlir.operation import I1, INDEX, Body, Operation, Use, reads
 from workbench.readers.mlir.writer import Index, Value, memref_value
 
 _WIDEST_ACCESS = 16
@@ -19,14 +18,15 @@ _ATOMICS = pairs(
 )
 
 
-def _element_bytes(op: Operation, type: MemRefType) -> int:
-    bits = element_bits(type.element)
+def _element_bytes(op: Operation, type: MemRefType, moved: ValueType) -> int:
+    """As LLVM lays the elements out: an i1 takes a byte, and an i24 four."""
+    bits = 8 if moved == I1 else element_bits(type.element)
     op.check(
         bits % 8 == 0,
         f"cannot address single elements of {type.element}, which fill no whole byte. "
         "Use a memref of i8, and vector.bitcast the value",
     )
-    return bits // 8
+    return 1 << (bits // 8 - 1).bit_length()
 
 
 def _linear(op: Operation, memref: Value, indices: Sequence[Index]) -> Index:
@@ -42,8 +42,9 @@ def address(
     op: Operation, use: Use, type: MemRefType, indices: Sequence[Index], moved: ValueType
 ) -> tuple[str, int]:
     """The pointer with its type, and its alignment."""
-    align, memref = op.attributes.get("alignment", _element_bytes(op, type)), op.value(use, type)
+    memref = op.value(use, type)
     op.check(moved.element == type.element, f"cannot move {moved} through {type}")
+    align = op.attributes.get("alignment", _element_bytes(op, type, moved))
     contiguous = moved.lanes == 1 or (type.strides or (1,))[-1] == 1
     op.check(contiguous, f"needs a last stride of 1, which {type} lacks")
     offset, element = _linear(op, memref, indices), ValueType(type.element).llvm
@@ -53,36 +54,29 @@ def address(
     return f"{type.llvm} {pointer}", align
 
 
-def _moved_type(op: Operation, type: MemRefType) -> ValueType:
-    moved: ValueType = (
-        op.read(", V")[0] if op.name.startswith("vector") else ValueType(type.element)
-    )
-    return moved
+@reads("memref", "load store")
+@reads("vector", "load store")
+def plain_access(op: Operation) -> Value | None:
+    return access(op, op.index)
 
 
-@reads("memref", "load")
-@reads("vector", "load")
-def load(op: Operation) -> Value:
-    use, indices, type = op.read("% [%] {} : M")
-    moved = _moved_type(op, type)
-    pointer, align = address(op, use, type, op.indices(indices), moved)
-    return op.result(moved, f"load {moved.llvm}, {pointer}, align {align}")
-
-
-@reads("memref", "store")
-@reads("vector", "store")
-def store(op: Operation) -> None:
-    value, use, indices, type = op.read("% , % [%] {} : M")
-    moved = _moved_type(op, type)
-    pointer, align = address(op, use, type, op.indices(indices), moved)
-    op.writer.do(f"store {op.value(value, moved)}, {pointer}, align {align}")
+def access(op: Operation, index: Callable[[], Index]) -> Value | None:
+    """A load or a store; `index` reads one of its indices."""
+    *stored, use = op.read("% , %" if op.name.endswith("store") else "%")
+    indices = op.cursor.bracketed("[", index)
+    (type,) = op.read("{} : M")
+    (moved,) = op.read(", V") if "vector" in op.name else [ValueType(type.element)]
+    pointer, align = address(op, use, type, indices, moved)
+    if not stored:
+        return op.result(moved, f"load {moved.llvm}, {pointer}, align {align}")
+    op.writer.do(f"store {op.value(stored[0], moved)}, {pointer}, align {align}")
+    return None
 
 
 @reads("memref", "atomic_rmw")
 def atomic(op: Operation) -> Value:
     kind, value, use, indices, moved, type, _ = op.read("W % , % [%] {} : ( V , M ) -> V")
-    if kind not in _ATOMICS:
-        raise op.error(f"has an {unknown_name('kind', kind, _ATOMICS)}")
+    op.check(kind in _ATOMICS, f"is read only with {', '.join(_ATOMICS)}, and not with {kind}")
     pointer, _ = address(op, use, type, op.indices(indices), moved)
     change = f"{_ATOMICS[kind]} {pointer}, {op.value(value, moved)}"
     return op.result(moved, f"atomicrmw {change} acq_rel")

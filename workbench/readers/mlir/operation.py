@@ -20,15 +20,10 @@ _RESULT_NUMBER = re.compile(r"#[0-9]+")
 _RETURNS = ("return", "func.return", "gpu.return", "util.return", "scf.yield", "affine.yield")
 BRANCHES = ("cf.br", "cf.cond_br")
 _ENDS = ("}", "scf.condition", *_RETURNS, *BRANCHES)
-_ANY_RANK: tuple[str, ...] = (
-    "arith.",
-    "math.",
-    "ub.",
-    "vector.fma",
-    "vector.shape_cast",
-    "vector.bitcast",
+_ANY_RANK = (
+    *("arith.", "math.", "ub.", "vector.fma", "vector.shape_cast", "vector.bitcast"),
+    *("vector.broadcast", "vector.from_elements", "vector.to_elements"),
 )
-_ANY_RANK += ("vector.broadcast", "vector.from_elements", "vector.to_elements")
 # Real operations have names so alike that only a very near one can be what was meant.
 _MISSPELT = 0.93
 

@@ -52,7 +52,7 @@ def _place(op: Operation, positions: list[Value], part: ValueType, whole: ValueT
     """Of the part's first element, among all the elements."""
     shape = shape_of(whole)
     fits = part.element == whole.element and shape_of(part) == shape[len(positions) :]
-    op.check(fits and 0 < len(positions) <= len(shape), f"cannot find {part} there in {whole}")
+    op.check(fits and len(positions) <= len(shape), f"cannot find {part} there in {whole}")
     start = 0
     for axis, position in enumerate(positions):
         if isinstance(number := position.as_index, str):
@@ -119,17 +119,22 @@ def broadcast(op: Operation) -> Value:
     value = op.value(use, source)
     if source == type:
         return value
-    op.check(
-        source.lanes == 1 and source.element == type.element, f"cannot make {type} of {source}"
-    )
-    return splat(op, value, type)
+    have, wanted = shape_of(source), shape_of(type)
+    aligned = (1,) * (len(wanted) - len(have)) + have
+    fits = len(have) <= len(wanted) and source.element == type.element
+    fits = fits and all(size in (1, full) for size, full in zip(aligned, wanted, strict=True))
+    op.check(fits, f"cannot make {type} of {source}")
+    if not have:
+        return splat(op, value, type)
+    lanes = [0]
+    for size, full in zip(aligned, wanted, strict=True):
+        lanes = [lane * size + index % size for lane in lanes for index in range(full)]
+    return op.result(type, _shuffle(value, Value(source, "poison"), lanes))
 
 
-def splat(op: Operation, value: Value, type: ValueType) -> Value:
-    """Of a scalar, or of a vector of one element."""
-    if not value.type.llvm.is_vector:
-        value = Value(type, op.step(f"insertelement {type.llvm} poison, {value}, i64 0"))
-    return op.result(type, _shuffle(value, Value(value.type, "poison"), [0] * type.lanes))
+def splat(op: Operation, scalar: Value, type: ValueType) -> Value:
+    first = Value(type, op.step(f"insertelement {type.llvm} poison, {scalar}, i64 0"))
+    return op.result(type, _shuffle(first, Value(type, "poison"), [0] * type.lanes))
 
 
 def _slice(op: Operation, part: ValueType, whole: ValueType) -> range:
