@@ -147,3 +147,7 @@ def test_atomics_are_lowered_exactly_where_they_compile(kind, type):
         else:
             assert "no-such-atomic" in {remark.code for remark in trace.remarks}
         assert chip not in SIX or trace.steps[0].changed == (chip in ATOMICS[kind, type])
+
+
+def test_a_wide_integer_travels_as_words():
+    assert "buffer_load_dwordx3" in wb.run(load("memref<4x24xi8>", type="i96")).asm

@@ -135,6 +135,8 @@ def _refusal_text(call: Instruction, function: Function, target: Target) -> str 
 
 def _obstacle(call: Instruction, function: Function, target: Target) -> str | None:
     if call.op.startswith("llvm.matrix."):
+        if ".nxv" in call.details.callee:
+            return f"no back end takes {call.op}, and no pass can lower it on a scalable vector."
         return f"no back end takes {call.op}. Add the pass matrix-lower (or llvm:lower-matrix)."
     if call.op in MATRIX_OPS + BUFFER_OPS:
         needed = "select-mfma" if call.op in MATRIX_OPS else "lower-buffers"

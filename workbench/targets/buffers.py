@@ -1,10 +1,10 @@
 """Raw buffers on each chip: the descriptor, and what one instruction can move."""
 
 from workbench.ir.amdgpu_calls import BUFFER_ATOMICS, BufferOp
-from workbench.ir.mlir_types import ValueType, element_bits
+from workbench.ir.mlir_types import MemRefType, ValueType, element_bits
 from workbench.ir.types import I32, Type, integer, vector
 from workbench.targets.chips import Target
-from workbench.targets.matrix_calls import require
+from workbench.targets.matrix_calls import require, require_described
 
 SWIZZLE_ENABLE = 0x4000  # in the descriptor's stride field
 SWIZZLES = ("gfx942", "gfx950")
@@ -40,7 +40,8 @@ def moved_type(op: BufferOp) -> Type:
     assert value
     if op.op in BUFFER_ATOMICS:
         return integer(value.bits) if op.op.endswith("cmpswap") else value.llvm
-    if value.length is None or (element_bits(value.element) >= 32 and value.length > 1):
+    width = element_bits(value.element)
+    if (width in (32, 64) and value.lanes > 1) or (value.length is None and width <= 64):
         return value.llvm
     return integer(value.bits) if value.bits <= 32 else vector(value.bits // 32, I32)
 
@@ -51,6 +52,7 @@ def check_buffer_op(op: BufferOp, target: Target, *, result_used: bool) -> None:
     require(
         target.family == "amdgpu", "no-buffers", f"{target} has no raw buffers. Choose an AMD GPU."
     )
+    require_described(target)
     require(
         memref.space in (0, 1),
         "address-space",
@@ -75,6 +77,13 @@ def check_buffer_op(op: BufferOp, target: Target, *, result_used: bool) -> None:
         f"{memref} spans {size:,} bytes, but a descriptor counts only to {MAX_BYTES:,}; MLIR 22 "
         "lets the count wrap. Take a memref.subview under 4 GiB first.",
     )
+    require(
+        op.validBytes or not _outruns_its_count(memref),
+        "overlapping-strides",
+        f"a buffer's length is the largest product of a size and its stride, and {memref} has "
+        "elements beyond that, which MLIR 22 reads as 0. Use a memref.reinterpret_cast to one "
+        "dimension, and compute the index.",
+    )
     if op.value:
         _check_width(op.value)
     if op.value and op.op in BUFFER_ATOMICS:
@@ -88,6 +97,15 @@ def _static_bytes(op: BufferOp) -> int:
     count = max(map(int.__mul__, extent.sizes, extent.strides), default=1)
     count += (memref.offset or 0) * (op.value is None and not op.resetOffset)
     return count * element_bits(memref.element) // 8
+
+
+def _outruns_its_count(memref: MemRefType) -> bool:
+    """As a sliding window or a stride of 0 can."""
+    if not memref.strides or None in (*memref.sizes, *memref.strides) or 0 in memref.sizes:
+        return False
+    extent = memref.extent([0], int.__mul__)  # at most the offset is open
+    spans = list(map(int.__mul__, extent.sizes, extent.strides))
+    return sum(spans) - sum(extent.strides) >= max(spans)
 
 
 def _check_width(value: ValueType) -> None:

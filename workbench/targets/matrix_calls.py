@@ -12,6 +12,7 @@ from workbench.ir.mlir_types import ValueType, element_bits
 from workbench.targets import matrix_advice as advice
 from workbench.targets.chips import Target
 from workbench.targets.matrix_instructions import (
+    CORES,
     MX_FORMATS,
     SCALE_FORMAT,
     MatrixInstruction,
@@ -82,6 +83,16 @@ def require(condition: object, code: str, text: str) -> None:
         raise Unsupported(code, text)
 
 
+def require_described(target: Target) -> None:
+    """gfx1200's row stands in for these chips, but not for their matrix cores and buffers."""
+    require(
+        not target.cpu.startswith("gfx125"),
+        "not-in-table",
+        f"{target.cpu} has matrix instructions and buffer descriptors of its own, which the "
+        f"workbench does not know. Choose one of: {', '.join(CORES)}.",
+    )
+
+
 def is_matrix_call(inst: Instruction) -> bool:
     return inst.op in MATRIX_OPS or inst.details.callee.startswith(_INTRINSICS)
 
@@ -95,6 +106,7 @@ def read_matrix_call(inst: Instruction, target: Target) -> MatrixCall:
 
 @functools.lru_cache(maxsize=256)
 def match_operation(op: MatrixOp, target: Target) -> MatrixCall:
+    require_described(target)
     instruction = next((i for i in instructions_of(target) if advice.implements(i, op)), None)
     if instruction is None:
         raise Unsupported(*advice.why_no_instruction(op, target))

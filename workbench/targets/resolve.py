@@ -2,7 +2,7 @@
 
 import functools
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from workbench.ir.attributes import attribute
 from workbench.ir.core import Function, Module
@@ -16,7 +16,13 @@ _FAMILIES |= {"nvptx": "nvptx", "amdgcn": "amdgpu"}
 _USUAL = {"x86": "haswell", "aarch64": "neoverse-v1", "riscv": "riscv64", "nvptx": "sm_80"}
 _USUAL |= {"amdgpu": "gfx942"}
 _LAST_WITH_MAD = "gfx90a"
-_RDNA1 = ("gfx101", "gfx10-1")  # as gfx1030, but it still has the float mad
+_FLOAT = frozenset({"float"})
+# What sets some AMD chips apart from the row that stands in for them, by the starts of their names.
+_DEPARTURES: dict[str, dict[str, Any]] = {
+    "gfx101 gfx10-1": {"mad": _FLOAT},
+    "gfx801 carrizo": {"fast_fma": CHIPS["gfx803"].fast_fma | _FLOAT, "slow_fma": frozenset()},
+    "gfx7 bonaire hawaii kabini kaveri mullins": {"flat_addressing": True, "shared_memory": 2**16},
+}
 
 # For a chip outside the table: the first row whose mark starts its name or is among its features.
 _NEAREST = {
@@ -100,7 +106,7 @@ def _named_target(module: Module, cpu: str, features: str) -> Choice:
     if not cpu and (family != "x86" or not features):
         has_mad = family == "amdgpu" and "llvm.amdgcn.fmad.ftz.f32" in module.by_name
         row = CHIPS[_LAST_WITH_MAD if has_mad else _USUAL[family]]
-        cpu = row.cpu
+        cpu = "generic-rv32" if module.triple.startswith("riscv32") else row.cpu
     enabled = list({each[1:]: each for each in features.split(",")}.values())  # the last one wins
     # Features can add to a baseline x86 chip, as -mfma does.
     if row is None or row.family != family or row.chip == "x86-64":
@@ -117,8 +123,9 @@ def _named_target(module: Module, cpu: str, features: str) -> Choice:
     if lacking:
         native, fast_fma = row.native - (lacking & {"half"}), row.fast_fma - lacking
         stand_in = replace(stand_in, native=native, fast_fma=fast_fma, label=f"this {cpu} chip")
-    if cpu.startswith(_RDNA1):
-        stand_in = replace(stand_in, mad=frozenset({"float"}), label=cpu)
+    for starts, fields in _DEPARTURES.items():
+        if cpu.startswith(tuple(starts.split())):
+            stand_in = replace(stand_in, label=cpu, **fields)
     return Choice(stand_in, note)
 
 
@@ -126,7 +133,7 @@ def _lacking_fma(row: Target, cpu: str, features: set[str]) -> frozenset[str]:
     """The types whose fma the features take away, or fail to give to a generic chip."""
     if row.family == "x86" and features & _ENDS_X86_FMA and "+fma4" not in features:
         return row.fast_fma
-    if row.family == "riscv" and cpu.startswith("generic") and any(features):
+    if row.family == "riscv" and cpu.startswith("generic") and (any(features) or cpu != row.cpu):
         return frozenset(
             t for t, marks in _RISCV_FLOATS.items() if features.isdisjoint(marks.split())
         )

@@ -119,9 +119,8 @@ class _Buffer:
     def _span(self) -> Amount:
         spans = list(map(multiply, self.extent.sizes, self.extent.strides)) or [1]
         fixed = [span for span in spans if isinstance(span, int)]
-        count, *others = [span for span in spans if not isinstance(span, int)] + [
-            max(fixed, default=0)
-        ] * bool(fixed)
+        dynamic = [span for span in spans if not isinstance(span, int)]
+        count, *others = [*dynamic, max(fixed)] if fixed else dynamic
         for other in others:
             count = new("llvm.umax", count, other, name="span")
         count = add(count, 0 if self.starts_at_offset else self.extent.offset)
