@@ -33,8 +33,8 @@ def _make_kernel(fn: Editor, *, function: str = "") -> None:
     It assumes that the pointers do not overlap, and says so. `function` picks one function.
     """
     header, target = fn.header, fn.target
-    if function and function not in fn.module.by_name:
-        raise unknown_name("function", function, (each.name for each in fn.module.definitions))
+    if function and function not in (names := [each.name for each in fn.module.definitions]):
+        raise unknown_name("function", function, names)
     if function not in ("", header.name):
         return
     pointers = [each.name for each in header.parameters if each.type.kind == "ptr"]
@@ -121,4 +121,4 @@ class _AsKernel(Pass):
 
 
 as_kernel = _AsKernel(_make_kernel.name)
-vars(as_kernel).update(vars(_make_kernel))
+vars(as_kernel).update(vars(_make_kernel), base=as_kernel)

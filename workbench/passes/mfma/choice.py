@@ -112,8 +112,10 @@ def _objection(instruction: MatrixInstruction, product: Product) -> str:
     if not all(instruction.a in _HOLDERS.get(each.type, "").split() for each in (a, b)):
         return f"the inputs cannot hold {_inputs(a, b)}"
     wanted = I32 if result.is_integer else DOUBLE if result == DOUBLE else FLOAT
-    if ValueType(instruction.d).llvm != wanted or not (result.is_integer or result.format):
-        return f"sums in {instruction.d} do not suit a result of {result}"
+    if not (result.is_integer or result.format):
+        return f"its sums cannot hold {result}"
+    if ValueType(instruction.d).llvm != wanted:
+        return f"sums in {instruction.d}, and this pass keeps the sums for {result} in {wanted}"
     if result.is_integer and result.bits > 32 and k > _EXACT_DEPTH:
         return f"a sum of {k} products could overflow i32"
     return ""

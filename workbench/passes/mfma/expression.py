@@ -113,9 +113,7 @@ def _stores(product: Node) -> dict[Node, bool]:
                 require(
                     user.op == TRANSPOSE or is_lanewise(user),
                     "not-to-memory",
-                    f"the product goes on to `{user.text[:80]}`, but only lane-wise operations "
-                    "and transposes may stand between it and its store. Store the product, and "
-                    "load it for this use",
+                    f"the product goes on to {_obstacle(user)}",
                 )
                 flips[user] = flips[node] ^ (user.op == TRANSPOSE and _moves_lanes(user))
                 pending.append(user)
@@ -161,15 +159,29 @@ def _inputs(node: Node, flipped: bool, shape: Shape, in_factor: bool) -> list[tu
         if _moves_lanes(node):
             _require_shape(node, shape.flipped if flipped else shape)
         return [(node.operands[0], flipped ^ _moves_lanes(node))]
-    made = f"a vector made by `{node.op}`, which each thread holds whole"
-    what = "another product, which is in registers" if node.op == MULTIPLY else made
-    require(
-        is_lanewise(node),
-        "not-from-memory",
-        f"{node.name[:60]} is {what}. A lane can fetch its own elements only from memory, so "
-        "store this matrix and load it again",
-    )
+    require(is_lanewise(node), "not-from-memory", f"an operand comes from {_obstacle(node)}")
     return [(each, flipped) for each in node.operands]
+
+
+def _obstacle(node: Node) -> str:
+    """What stands between a product and memory, and the way round it."""
+    if node.op == MULTIPLY:
+        return (
+            f"another product, {node}, and this pass hands no tile from one to the next in "
+            "registers. Store the inner product in a buffer of its own and load it again; with "
+            "wb.kernel, make a kernel for each product"
+        )
+    if node.op == "phi":
+        return (
+            f"the phi {node}, and this pass carries no tile round a loop or past a branch. Keep "
+            "the matrix in memory: in each turn load C, add the product and store C. Or write "
+            "one multiply over the whole of K, for which the pass makes the loop"
+        )
+    return (
+        f"`{node.text[:80]}`, where one thread holds the whole matrix. The lanes share only loads, "
+        "stores, transposes and common element-wise operations (no integer division), so pass "
+        "the matrix through memory here"
+    )
 
 
 def _require_shape(node: Node, wanted: Shape) -> None:

@@ -1,6 +1,7 @@
 """`matrix-to-mfma`."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from workbench.ir.cfg import successors
 from workbench.numerics.denormals import IEEE
@@ -20,6 +21,12 @@ from workbench.targets.matrix_instructions import CORES, MatrixInstruction, inst
 _RULE = "multiply_to_tiles"
 
 
+class _Planned(NamedTuple):
+    stored: StoredProduct
+    choice: Choice
+    fenced: bool
+
+
 @function_pass("matrix-to-mfma")
 def matrix_to_mfma(fn: Editor, *, instruction: str = "") -> None:
     """Spread a multiply from memory to memory over a wavefront's lanes and the matrix cores.
@@ -30,16 +37,13 @@ def matrix_to_mfma(fn: Editor, *, instruction: str = "") -> None:
     products = [node for node in fn if node.op == MULTIPLY]
     origins = varying(fn) if products else {}
     # Every product is judged before any is changed, because tiles hide what they access.
-    groups: dict[Node, list[tuple[StoredProduct, Choice, bool]]] = {}
+    groups: dict[Node, list[_Planned]] = {}
     taken: set[Node] = set()
     for product in products:
         if product in taken:
             continue
         try:
-            groups[product] = [
-                (stored, choose(stored, fn.target, instruction), _shares_memory(fn, stored))
-                for stored in _checked_stores(fn, product, origins)
-            ]
+            groups[product] = _planned_stores(fn, product, instruction, origins)
         except Declined as declined:
             fn.remark("declined", declined.code, declined.text, product, rule=_RULE)
         else:
@@ -54,18 +58,39 @@ def matrix_to_mfma(fn: Editor, *, instruction: str = "") -> None:
                 write_tiles(fn, stored, choice.plan, fenced=fenced)
 
 
-def _checked_stores(fn: Editor, product: Node, origins: dict[Node, Node]) -> list[StoredProduct]:
-    target, sizes = fn.target, group_sizes(fn.original, fn.module)
+def _planned_stores(
+    fn: Editor, product: Node, forced: str, origins: dict[Node, Node]
+) -> list[_Planned]:
+    """The product is judged before the function, so that as-kernel is advised only if it helps."""
     require(
-        instructions_of(target),
+        instructions_of(fn.target),
         "no-matrix-cores",
-        f"{target} has no AMD matrix cores. The chips that have them: {', '.join(CORES)}",
+        f"{fn.target} has no AMD matrix cores. The chips that have them: {', '.join(CORES)}",
     )
+    _require_licence(product)
+    stores = stored_products(product)
+    for stored in stores:
+        for each in stored.products:
+            _require_licence(each.node)
+    choices = [choose(stored, fn.target, forced) for stored in stores]
+    _require_one_wavefront(fn, choices[0].plan.tiling.instruction)
+    for stored in stores:
+        _require_same_in_all_lanes(origins.get(stored.output.node))
+        require_no_overlap(fn, stored)
+    return [
+        _Planned(stored, choice, _shares_memory(fn, stored))
+        for stored, choice in zip(stores, choices, strict=True)
+    ]
+
+
+def _require_one_wavefront(fn: Editor, chosen: MatrixInstruction) -> None:
+    target, sizes = fn.target, group_sizes(fn.original, fn.module)
     require(
         fn.original.is_kernel,
         "not-a-kernel",
-        "a matrix core needs a whole wavefront, and one thread may call this function. "
-        "Run as-kernel first",
+        f"{chosen.mnemonic} could compute this product, but it needs a whole wavefront, and one "
+        "thread may call this function. To make it a kernel that uses the matrix cores, run the "
+        "passes as-kernel, matrix-to-mfma and select-mfma",
     )
     require(
         target.wave in sizes,
@@ -73,23 +98,19 @@ def _checked_stores(fn: Editor, product: Node, origins: dict[Node, Node]) -> lis
         f"the kernel is for work-groups of {sizes.start} to {sizes.stop - 1} threads, "
         f"and one wavefront of {target} has {target.wave}",
     )
-    _require_licence(product)
-    stores = stored_products(product)
-    for stored in stores:
-        for each in stored.products:
-            _require_licence(each.node)
-        origin = origins.get(stored.output.node)
+
+
+def _require_same_in_all_lanes(origin: Node | None) -> None:
+    """`origin` is what may make the store differ between the lanes."""
+    if origin:
+        advice = ". llvm:sroa takes variables off the stack" * (origin.op == "alloca")
         require(
-            not origin,
+            False,
             "lanes-differ",
-            "the matrices, their addresses or the way here depend on "
-            f"`{origin and origin.text[:200]}`, so each lane may have a product of its own, "
-            "and a matrix core computes one for all"
-            + ". llvm:sroa takes variables off the stack"
-            * bool(origin and origin.op == "alloca"),
+            f"the matrices, their addresses or the way here depend on `{origin.text[:200]}`, so "
+            "each lane may have a product of its own, and a matrix core computes one for all"
+            + advice,
         )
-        require_no_overlap(fn, stored)
-    return stores
 
 
 def _require_licence(product: Node) -> None:
@@ -145,14 +166,17 @@ def _remark_on_choice(fn: Editor, product: Node, choice: Choice) -> None:
     chosen = choice.plan.tiling.instruction
     listed = "".join(f"\n  {each}" for each in choice.rejected)
     fn.remark("note", "rejected", f"instructions not taken:{listed}", product, rule=_RULE)
-    if product.type.is_float:
-        text = _rounding(chosen)
-        if fn.denormals(product.type) != IEEE:
-            text += ". Do not count on the function's denormal mode: gfx942's cores ignore it"
-        fn.remark("note", "chip-rounding", text, product, rule=_RULE)
-    if chosen.a in chosen.cores.flushes:
+    if not product.type.is_float:
+        return
+    text, flushes = _rounding(chosen), chosen.a in chosen.cores.flushes
+    keeps_denormals = fn.denormals(product.type) == IEEE
+    if not keeps_denormals and not flushes:
+        text += ". A matrix core may keep denormals, whatever the function's mode"
+    fn.remark("note", "chip-rounding", text, product, rule=_RULE)
+    if flushes:
         text = f"{chosen.mnemonic} flushes denormal inputs, products and sums to zero on "
-        text += f"{chosen.chip}, whatever the mode; the original multiply keeps them"
+        text += f"{chosen.chip}, whatever the mode"
+        text += "; the original multiply keeps them" * keeps_denormals
         fn.remark("warning", "flushes-denormals", text, product, rule=_RULE)
 
 
