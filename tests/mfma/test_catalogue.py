@@ -1,5 +1,6 @@
 """The catalogue, lane maps, their widget, the register table and `workbench mfma`."""
 
+import re
 import xml.etree.ElementTree as ElementTree
 
 import ml_dtypes
@@ -123,7 +124,8 @@ def test_bad_questions(ask, named):
 
 @pytest.mark.parametrize(("name", "depth"), [("16x16x16_f16", 16), ("32x32x64_f8f6f4", 64)])
 def test_the_frames_hold_the_row_of_a_the_column_of_b_and_the_element(name, depth):
-    picture = ElementTree.fromstring(lane_map_svg(wb.lane_map(f"v_mfma_f32_{name}").choose(5, 3)))
+    lanes = wb.lane_map(f"v_mfma_f32_{name}").choose(5, 3)
+    picture = ElementTree.fromstring(lane_map_svg(lanes, pickable=True))
 
     def box(rect):
         x, y, width, height = (int(rect.get(key)) for key in ("x", "y", "width", "height"))
@@ -133,7 +135,7 @@ def test_the_frames_hold_the_row_of_a_the_column_of_b_and_the_element(name, dept
     lit = {
         cell.get("data-cell")
         for cell in picture.findall("*[@data-cell]")
-        if any(box(cell[0])[0][0] in xs and box(cell[0])[1][0] in ys for xs, ys in frames)
+        if any(box(cell)[0][0] in xs and box(cell)[1][0] in ys for xs, ys in frames)
     }
     assert lit == {
         "D 5 3",
@@ -171,3 +173,37 @@ def test_the_command(capsys):
     assert cli.main(["mfma", "v_mfma_f32_32x32x8_f16", "--element", "13", "5"]) == 0
     assert "lane 37, register 5" in capsys.readouterr().out
     assert cli.main(["mfma", "--cbsz", "1"]) != 0
+
+
+def test_fp8_on_a_chip_without_it_names_the_chips_of_both_families():
+    reasons = {each.mnemonic: each.reason for each in wb.catalogue("gfx90a", dtype="fp8").rejected}
+    assert all(chip in reasons["v_mfma_f32_16x16x32_fp8_fp8"] for chip in ("gfx942", "gfx950"))
+
+
+@pytest.mark.parametrize("name", ["32x32x8_f16", "16x16x128_f8f6f4"])
+def test_the_saved_picture_is_light_and_shows_each_elements_lane_and_register(name):
+    lanes = wb.lane_map(f"v_mfma_f32_{name}")
+    assert len(lanes._repr_html_()) < 100_000
+    picture = ElementTree.fromstring(lane_map_svg(lanes, pickable=True))
+    digits, colours = {}, {}
+    for panel in picture.findall("*[@transform]"):
+        left, top = map(int, re.findall(r"\d+", panel.get("transform")))
+        for row in panel[1:]:
+            for x, digit in zip(row.get("x").split(), row.text, strict=True):
+                at = left + int(x) // 17 * 17, top + int(row.get("y")) // 17 * 17
+                digits[at] = digits.get(at, "") + digit
+        for path in panel[0].findall("*[@fill]"):
+            for box in re.findall(r"M(\d+) (\d+)h(\d+)v(\d+)", path.get("d")):
+                x, y, width, height = map(int, box)
+                for across, down in np.ndindex(width, height):
+                    colours[left + 17 * (x + across), top + 17 * (y + down)] = path.get("fill")
+    pairs = set()
+    for cell in picture.findall("*[@data-cell]"):
+        at, (matrix, *index) = (
+            (int(cell.get("x")), int(cell.get("y"))),
+            cell.get("data-cell").split(),
+        )
+        place = lanes.where(matrix, *map(int, index))
+        assert digits.pop(at) == str(place.lane)
+        pairs.add((place.register, colours[at]))
+    assert not digits and len(pairs) == len(dict(pairs)) == len(set(dict(pairs).values())) > 1

@@ -1,5 +1,6 @@
 """`catalogue` and `lane_map`: what a chip's matrix cores can do, and where they keep elements."""
 
+import numbers
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -120,20 +121,22 @@ def lane_map(
 
     With no target, a chip that has it is taken. `dtype` gives the formats of an f8f6f4 instruction.
     """
-    found = (
-        instruction.instruction
-        if isinstance(instruction, Entry)
-        else _find(instruction, target, dtype)
-    )
+    if not isinstance(instruction, Entry):
+        found = _find(instruction, target, dtype)
+    elif target or dtype:
+        raise WorkbenchError("an entry of a catalogue has its target and types already")
+    else:
+        found = instruction.instruction
     if isinstance(blgp, str) and not blgp.isdecimal():
         if blgp not in BLGP_NAMES:
             raise unknown_name("blgp", blgp, BLGP_NAMES)
         blgp = BLGP_NAMES.index(blgp)
-    if not isinstance(cbsz, int) or not isinstance(abid, int) or not isinstance(blgp, int | str):
+    blgp = int(blgp) if isinstance(blgp, str) else blgp
+    if not all(isinstance(each, numbers.Integral) for each in (cbsz, abid, blgp)):
         raise WorkbenchError("cbsz, abid and blgp are whole numbers")
     if subword_offset not in (0, int(found.half_used)):
         raise WorkbenchError("subword_offset is 0 or 1, and 1 only for a 16-bit result on gfx11")
-    modifiers = Modifiers(cbsz, abid, int(blgp), bool(subword_offset))
+    modifiers = Modifiers(int(cbsz), int(abid), int(blgp), bool(subword_offset))
     if undefined := MatrixCall(found, modifiers=modifiers).undefined:
         raise WorkbenchError(undefined)
     return LaneMap(found, modifiers)
@@ -173,7 +176,7 @@ def _element(name: object, chip: Target) -> str:
     known = {t: t for each in all_instructions() for t in (each.a, each.d)}
     known |= _ALIASES | dict(CORES[chip.chip].bytes_mean or OCP)
     by_lower_case = {key.lower(): value for key, value in known.items()}
-    given = getattr(name, "__name__", str(name))
+    given = getattr(name, "__name__", str(name)).strip()
     # numpy's float16 is f16, and its float8_e4m3fn f8E4M3FN.
     word = re.sub(r"float(\d+)_?", r"f\1", given.lower()).replace("int32", "i32")
     if word not in by_lower_case:
@@ -205,10 +208,16 @@ def _on_other_chips(chip: Target, inputs: tuple[str, ...], result: str | None) -
     for each in all_instructions():
         if (each.intrinsic, each.a, each.b) not in here and not _mismatch(each, inputs, result):
             others.setdefault(each.intrinsic, []).append(each)
-    return [
-        Entry(found[0], reason=f"only on {', '.join(dict.fromkeys(i.chip for i in found))}")
-        for found in others.values()
-    ]
+    return [Entry(found[0], reason=_only_on(found)) for found in others.values()]
+
+
+def _only_on(found: list[MatrixInstruction]) -> str:
+    """A chip may have the same intrinsic for the other family of 8-bit floats."""
+    chips = dict.fromkeys(each.chip for each in found)
+    same = (each for each in all_instructions() if each.intrinsic == found[0].intrinsic)
+    others = {each.chip: each.cores.byte_family for each in same if each.chip not in chips}
+    text = f"only on {', '.join(chips)}"
+    return text + "".join(f"; for {family} bytes on {chip}" for chip, family in others.items())
 
 
 def _find(name: str, target: str | None, dtype: Types | None) -> MatrixInstruction:

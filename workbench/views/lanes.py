@@ -1,8 +1,9 @@
 """A lane map as a picture: B above D and A beside it, each element with the lane that holds it."""
 
 import colorsys
-from collections.abc import Iterator
-from typing import NamedTuple
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,7 @@ _MARGIN = 26  # left of a panel, for the row numbers
 _HEAD = 50  # above it, for the title, the legend and the column numbers
 _NARROWEST = 150  # what a title needs
 _BAND = 32  # a deeper A or B is cut into panels of this depth
+_DIGITS = {1: (9,), 2: (6, 11), 3: (4, 8.5, 13)}  # the middle of each, in a cell
 _LIGHT = "#d55e00"
 
 
@@ -75,8 +77,11 @@ def chosen_element(lanes: LaneMap) -> Document:
     )
 
 
-def lane_map_svg(lanes: LaneMap) -> str:
-    """On a white ground of its own, so that it reads the same in every theme."""
+def lane_map_svg(lanes: LaneMap, *, pickable: bool = False) -> str:
+    """On a white ground of its own, so that it reads the same in every theme.
+
+    Only a picture to be clicked on has an SVG element for each cell, which makes it far larger.
+    """
     panels = _panels(lanes)
     width = max(panel.x - _MARGIN + panel.width for panel in panels) + 10
     height = max(panel.y - _HEAD + panel.height for panel in panels) + 10
@@ -85,6 +90,7 @@ def lane_map_svg(lanes: LaneMap) -> str:
         f'viewBox="0 0 {width} {height}" font-family="sans-serif" font-size="9" fill="#111" '
         f'text-anchor="middle"><rect width="{width}" height="{height}" rx="4" fill="#fff"/>'
         + "".join(piece for panel in panels for piece in _drawn(lanes, panel))
+        + "".join(piece for panel in panels * pickable for piece in _cells(lanes, panel))
         + f'<g class="lit" pointer-events="none">{lights(lanes)}</g></svg>'
     )
 
@@ -151,14 +157,51 @@ def _drawn(lanes: LaneMap, panel: _Panel) -> Iterator[str]:
     lane, register = _contents(lanes, panel)
     colours = {each: _colour(each) for each in np.unique(register).tolist()}
     yield from _labels(panel, colours)
-    for down, across in np.ndindex(lane.shape):
+    rows, columns = lane.shape
+    yield f'<g transform="translate({panel.x} {panel.y})"><g transform="scale({_CELL})">'
+    for each, colour in colours.items():
+        yield f'<path fill="{colour}" d="{_outline(register == each)}"/>'
+    grid = [f"M0 {down}h{columns}" for down in range(rows)]
+    grid += [f"M{across} 0v{rows}" for across in range(columns)]
+    yield f'<path stroke="#fff" stroke-width="0.06" d="{"".join(grid)}"/></g>'
+    for down, row in enumerate(lane):
+        yield _numbers(row.tolist(), _CELL * down + 12)
+    yield "</g>"
+
+
+def _outline(inside: np.ndarray) -> str:
+    """A path around these cells, counted in cells: a box for each run in each run of equal rows."""
+
+    def runs(values: list[Any]) -> Iterator[tuple[Any, int, int]]:
+        start = 0
+        for value, same in itertools.groupby(values):
+            yield value, start, (length := len(list(same)))
+            start += length
+
+    return "".join(
+        f"M{x} {y}h{width}v{height}H{x}z"
+        for row, y, height in runs(inside.tolist())
+        for filled, x, width in runs(row)
+        if filled
+    )
+
+
+def _numbers(row: Sequence[int], y: int, left: int = 0) -> str:
+    """One to a cell. Each digit is placed, so that no font can move it out of its cell."""
+    centres = (
+        f"{left + _CELL * across + offset}"
+        for across, number in enumerate(row)
+        for offset in _DIGITS[len(str(number))]
+    )
+    return f'<text y="{y}" x="{" ".join(centres)}">{"".join(map(str, row))}</text>'
+
+
+def _cells(lanes: LaneMap, panel: _Panel) -> Iterator[str]:
+    for (down, across), lane in np.ndenumerate(_contents(lanes, panel)[0]):
         row, column = panel.rows[down], panel.columns[across]
-        colour = colours[register[down, across]]
-        x, y = panel.x + _CELL * across + _CELL // 2, panel.y + _CELL * down + 12
         yield (
-            f'<g data-cell="{panel.operand} {row} {column}" data-lane="{lane[down, across]}">'
-            f'<rect {panel.box(row, column)} fill="{colour}" stroke="#fff"/>'
-            f'<text x="{x}" y="{y}">{lane[down, across]}</text></g>'
+            f'<rect data-cell="{panel.operand} {row} {column}" data-lane="{lane}" '
+            f'{panel.box(row, column)} fill="transparent"/>'
         )
 
 
@@ -173,8 +216,7 @@ def _labels(panel: _Panel, colours: dict[int, str]) -> Iterator[str]:
         yield f'<rect x="{left}" y="{y - 28}" width="16" height="12" rx="3" fill="{colour}"/>'
         yield f'<text x="{left + 8}" y="{y - 19}" font-size="8">r{register}</text>'
     yield '<g fill="#666" font-size="8">'
-    for across, column in enumerate(panel.columns):
-        yield f'<text x="{x + _CELL * across + _CELL // 2}" y="{y - 3}">{column}</text>'
+    yield _numbers(panel.columns, y - 3, x)
     for down, row in enumerate(panel.rows):
         yield f'<text x="{x - 9}" y="{y + _CELL * down + 12}">{row}</text>'
     yield "</g>"

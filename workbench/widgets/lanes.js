@@ -42,7 +42,7 @@ function render({ model, el }) {
     const lane = event.target.closest("[data-lane]")?.dataset.lane;
     for (const cell of picture.querySelectorAll("[data-lane][style]")) cell.removeAttribute("style");
     for (const cell of picture.querySelectorAll(`[data-lane="${lane}"]`)) {
-      cell.style.cssText = "font-weight:bold;font-size:11px;text-decoration:underline";
+      cell.style.cssText = "stroke:#111";
     }
   };
 

@@ -43,5 +43,6 @@ class LanePicker(anywidget.AnyWidget):
     def _draw(self, *, whole: bool) -> None:
         with self.hold_sync():
             if whole:
-                self.head, self.picture = lane_map_head(self.lanes).html(), lane_map_svg(self.lanes)
+                self.head = lane_map_head(self.lanes).html()
+                self.picture = lane_map_svg(self.lanes, pickable=True)
             self.lights, self.details = lights(self.lanes), chosen_element(self.lanes).html()
