@@ -9,6 +9,7 @@ from workbench.course.lessons import LESSONS
 
 FILES = [importlib.import_module(f"tests.course.answers.{name}") for name in LESSONS]
 RIGHT = {name: answer for file in FILES for name, answer in file.RIGHT.items()}
+ALSO_RIGHT = [case for file in FILES for case in getattr(file, "ALSO_RIGHT", ())]
 WRONG = [case for file in FILES for case in file.WRONG]
 
 
@@ -22,6 +23,12 @@ def test_the_solution_passes(name):
     result = wb.Exercise.named(name).check(RIGHT[name])
     assert result, result
     assert result.score == result.points > 0
+
+
+@pytest.mark.parametrize(("name", "answer"), ALSO_RIGHT, ids=[name for name, _ in ALSO_RIGHT])
+def test_a_solution_in_another_style_passes(name, answer):
+    result = wb.Exercise.named(name).check(answer)
+    assert result, result
 
 
 @pytest.mark.slow

@@ -1,5 +1,6 @@
 """`wb.Exercise`, as a teacher uses it."""
 
+import runpy
 import sys
 
 import numpy as np
@@ -115,6 +116,25 @@ def test_a_miss_shows_the_smallest_program_and_the_students_own_reason():
     assert "too-shy" in str(result)
 
 
+def test_a_missed_goal_is_explained_by_its_docstring():
+    def shifts(trace):
+        """Use a shift."""
+        return "shl" in str(trace.module)
+
+    exercise = wb.Exercise("Double")
+    exercise.fires(goal=shifts)(lambda rng, size: "%m = mul i32 %x, 2")
+    assert "Use a shift." in str(exercise.check(on_multiply(lambda x, k: new("add", x, x))))
+
+
+def test_an_error_names_the_line_in_the_cell(tmp_path):
+    cell = tmp_path / "cell.py"
+    cell.write_text("import numpy\ndef mine():\n    return numpy.ones(2).reshape(3)\n")
+    exercise = wb.Exercise("Raises")
+    exercise.part()(lambda answer, rng: answer())
+    result = exercise.check(runpy.run_path(cell, run_name="__main__")["mine"])
+    assert "mine" in str(result) and "numpy.ones(2).reshape(3)" in str(result)
+
+
 def stub(*_):
     raise NotImplementedError
 
@@ -134,6 +154,7 @@ def test_the_seed_decides_the_programs_and_is_never_shown():
         return made
 
     assert programs("secret") == programs("secret") == programs(0, "secret")
+    assert programs(np.int64(7)) == programs(7)
     assert set(programs("secret")).isdisjoint(programs(0))
 
 
@@ -183,6 +204,10 @@ def test_a_broken_generator_is_the_teachers_error_and_no_failed_answer():
     "mistake",
     [
         lambda: wb.Exercise(3),
+        lambda: wb.Exercise("Hints", hints=3),
+        lambda: wb.Exercise("Given", given=["a program"]),
+        lambda: wb.Exercise("Goal").fires(goal="shl"),
+        lambda: wb.Exercise("No function").part()(3),
         lambda: wb.Exercise("No parts").check(1),
         lambda: wb.Exercise("Seed", seed=1.5),
         lambda: wb.Exercise("Points").part(points=-1),

@@ -1,6 +1,7 @@
 """Reading and judging the kinds of answer that several lessons ask for."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from numbers import Real
 from random import Random
 from typing import Any
 
@@ -19,14 +20,36 @@ def entry(answer: object, key: object) -> Any:
     """One value of an answer that is a dict."""
     expect(isinstance(answer, Mapping) and key in answer, f"Give a dict with the key `{key!r}`.")
     assert isinstance(answer, Mapping)
-    expect(answer[key] is not ..., f"`{key!r}` is not filled in yet.")
-    return answer[key]
+    value = answer[key]
+    items = value if isinstance(value, list | tuple) else [value]
+    is_filled = not any(each is ... or each is None for each in items)
+    expect(is_filled, f"`{key!r}` is not filled in yet.")
+    return value
+
+
+def one_of(said: object, choices: Collection[str]) -> str:
+    """The choice that was meant, in any letter case."""
+    word = str(said).strip().lower()
+    expect(word in choices, f"`{said!r}` is none of {', '.join(f'`{c!r}`' for c in choices)}.")
+    return word
+
+
+def items_of(answer: Any, text: str, count: int | None = None) -> list[Any]:
+    """Any list, tuple, set or array, or words in one string. `text` says what is wanted."""
+    if isinstance(answer, str):
+        answer = answer.replace(",", " ").split()
+    expect(np.iterable(answer), text)
+    items = answer.tolist() if isinstance(answer, np.ndarray) else list(answer)
+    expect(count in (None, len(items)), text)
+    return list(items)
 
 
 def three_floats(answer: object) -> tuple[np.float32, ...]:
-    expect(isinstance(answer, Sequence) and len(answer) == 3, "Give three numbers: `(a, b, c)`.")
+    text = "Give three numbers: `(a, b, c)`."
+    numbers = items_of(answer, text, 3)
+    expect(all(isinstance(each, Real) for each in numbers), text)
     with np.errstate(over="ignore"):
-        values = np.array(answer, np.float64).astype(np.float32)
+        values = np.array(numbers, np.float64).astype(np.float32)
     expect(np.isfinite(values).all(), "Each of the three must be finite as a `float`.")
     return tuple(values)
 

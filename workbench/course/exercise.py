@@ -4,14 +4,15 @@ import functools
 import inspect
 import math
 import random
+import traceback
 from collections.abc import Callable, Iterable, Mapping
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, NamedTuple, TypeVar
 
 from workbench.course.judging import Duty, Generator, Goal, Trial, is_stub
 from workbench.course.result import Failed, Failure, Hint, Mark, Result
 from workbench.display import Displayable
-from workbench.errors import WorkbenchError
+from workbench.errors import WorkbenchError, described
 from workbench.rewrite.rules import summary_of
 
 _F = TypeVar("_F", bound=Callable[..., Any])
@@ -48,6 +49,8 @@ class Exercise(Displayable):
     ) -> None:
         if not isinstance(title, str) or not isinstance(task, str):
             raise WorkbenchError("an exercise's title and task are text")
+        if not isinstance(hints, Iterable) or not isinstance(given, Mapping | None):
+            raise WorkbenchError("hints wants a list of texts, and given wants a dict")
         self.title, self.task, self.given = title, task, dict(given or {})
         self._hints = [hints] if isinstance(hints, str) else [str(each) for each in hints]
         self._seed, self._hints_given = _checked_seed(seed), 0
@@ -74,7 +77,8 @@ class Exercise(Displayable):
     ) -> Callable[[_F], _F]:
         """Add `generate(rng, size)`: programs that a pass must change, keeping the numbers.
 
-        `size` counts up from 0. `goal(trace)` says whether the change is the one that was wanted.
+        `size` counts up from 0. `goal(trace)` says whether the change is the one that was wanted,
+        and its docstring tells a student who missed it.
         """
         return self._trial("fires", points, programs, target, goal)
 
@@ -134,6 +138,8 @@ class Exercise(Displayable):
     ) -> Callable[[_F], _F]:
         if not isinstance(programs, int) or programs < 1:
             raise WorkbenchError(f"programs wants a whole number, 1 or more, not {programs!r}")
+        if goal is not None and not callable(goal):
+            raise WorkbenchError(f"goal wants a function of the trace, not {goal!r}")
         trial: Callable[[Generator], Trial] = functools.partial(Trial, duty, programs, target, goal)
         return self._adder(points, trial)
 
@@ -144,15 +150,19 @@ class Exercise(Displayable):
             raise WorkbenchError(f"points wants a number, 0 or more, not {points!r}")
 
         def add(function: _F) -> _F:
-            name = function.__name__
             try:
+                name = function.__name__
                 inspect.signature(function).bind(None, None)
-            except TypeError:
+            except (AttributeError, TypeError):
                 raise WorkbenchError(
-                    f"{name} needs two parameters: (answer, rng) to test, (rng, size) to generate"
+                    "a part is a named function of two parameters: (answer, rng) to test, or "
+                    "(rng, size) to generate"
                 ) from None
             if name in self._parts:
-                raise WorkbenchError(f"{self.title!r} has a part named {name} already")
+                raise WorkbenchError(
+                    f"{self.title!r} has a part named {name} already; to change it, make the "
+                    "exercise again"
+                )
             description = summary_of(function) or name.replace("_", " ")
             self._parts[name] = Part(description, points, as_test(function))
             return function
@@ -160,10 +170,10 @@ class Exercise(Displayable):
         return add
 
 
-def _checked_seed(seed: object) -> int | str:
-    if not isinstance(seed, int | str):
+def _checked_seed(seed: object) -> str:
+    if not isinstance(seed, Integral | str):
         raise WorkbenchError(f"seed wants a whole number or text, not a {type(seed).__name__}")
-    return seed
+    return str(seed)
 
 
 def _is_blank(answer: object) -> bool:
@@ -188,5 +198,12 @@ def _failure(part: Part, answer: object, rng: random.Random) -> Failure | None:
     except (Exception, SystemExit) as error:
         if is_stub(error):
             return _UNANSWERED
-        kind = "" if isinstance(error, WorkbenchError) else f"{type(error).__name__}: "
-        return Failure("error", f"{kind}{error}")
+        return Failure("error", described(error) + _place_in_a_cell(error))
+
+
+def _place_in_a_cell(error: BaseException) -> str:
+    """The last line that a student or a teacher wrote, which tells whose mistake it is."""
+    frames = traceback.walk_tb(error.__traceback__)
+    written = [each for each in frames if each[0].f_globals.get("__name__") == "__main__"]
+    last = traceback.StackSummary.extract(written[-1:])
+    return "".join(f"\nIn `{frame.name}`: `{frame.line}`" for frame in last if frame.line)

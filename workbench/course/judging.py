@@ -1,5 +1,6 @@
 """A student's pass, tried on generated programs."""
 
+import inspect
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from workbench.pipeline.load import load
 from workbench.pipeline.registry import is_built_in, resolve_passes
 from workbench.pipeline.trace import Trace, run
 from workbench.rewrite.passes import Pass
+from workbench.rewrite.rules import summary_of
 
 if TYPE_CHECKING:
     from workbench.checker.verdict import Verdict
@@ -47,8 +49,8 @@ class Trial:
 
     def judge(self, answer: Any, programs: Sequence[Module]) -> Failure | None:
         passes = resolve_passes(answer)
-        for each in filter(is_built_in, passes):
-            return Failure("built-in", f"{each.name} is built in. Hand in your own pass.")
+        if built_in := next(filter(is_built_in, passes), None):
+            return Failure("built-in", f"{built_in.name} is built in. Hand in your own pass.")
         for program in programs:
             if failure := self._failure(passes, program):
                 return self._smallest(passes, program, failure)
@@ -81,12 +83,13 @@ class Trial:
         if self.duty == "declines" and changed:
             return failure("fired", "Your pass should have left this program alone.")
         if self.duty == "fires" and not changed:
-            why = "" if remarks else " It left no remark: did the pattern fit?"
+            why = "" if remarks else " Either no pattern fitted, or a rule returned `None`."
             return failure("missed", f"Your pass should have changed this program.{why}")
         if verdict := verdict_of_kind(trace, "unchecked"):
             return failure("unchecked", "The result could not be checked.", verdict)
         if self.goal and not self.goal(trace):
-            return failure("goal", "The numbers are right, but this is not the result asked for.")
+            told = inspect.isfunction(self.goal) and summary_of(self.goal)
+            return failure("goal", f"The numbers are right. {told or 'But the goal is not met.'}")
         return None
 
 

@@ -67,4 +67,9 @@ def floats(count: int) -> str:
 
 def leaves(count: int, op: str) -> Callable[[Trace], bool]:
     """The goal that at most so many instructions of that opcode are left."""
-    return lambda trace: sum(i.op == op for i in trace.module.function().instructions()) <= count
+
+    def goal(trace: Trace) -> bool:
+        return sum(each.op == op for each in trace.module.function().instructions()) <= count
+
+    goal.__doc__ = f"But {f'at most {count}' if count else 'no'} `{op}` should be left."
+    return goal

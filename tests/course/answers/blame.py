@@ -13,8 +13,16 @@ def ratio(*flags):
 
 
 STAGES = {"A": SELECTION, "B": "fma", "C": SELECTION, "D": "nobody"}
-RIGHT = {"name-the-stage": STAGES, "fuse-only-one": ratio(1, 1, 0, 0)}
+CULPRITS = {"memset": "LoopIdiomRecognizePass", "shift": "InstCombinePass", "eight": "IPSCCPPass"}
+RIGHT = {"name-the-stage": STAGES, "fuse-only-one": ratio(1, 1, 0, 0), "find-the-pass": CULPRITS}
+ALSO_RIGHT = [
+    ("name-the-stage", STAGES | {"A": "Instruction Selection"}),
+    ("find-the-pass", CULPRITS | {"shift": "instcombine"}),
+]
 WRONG = [
+    ("find-the-pass", CULPRITS | {"memset": "MemCpyOptPass"}, "memset", "wrong"),
+    ("find-the-pass", CULPRITS | {"eight": "InlinerPass"}, "eight", "wrong"),
+    ("name-the-stage", STAGES | {"D": None}, "D", "wrong"),
     ("name-the-stage", STAGES | {"A": "fma"}, "A", "wrong"),
     ("name-the-stage", STAGES | {"C": "nobody"}, "C", "wrong"),
     ("fuse-only-one", ratio(0, 1, 0, 0), "numerator_alone", "wrong"),

@@ -24,6 +24,7 @@ RIGHT = {
     "fill-the-grid": GRID,
     "write-the-mad-rule": mad_rule(lambda mode, _: mode == FLUSH),
 }
+ALSO_RIGHT = [("fill-the-grid", GRID | {"gfx942": "Separate, FMA, separate, fma"})]
 RULE = "write-the-mad-rule"
 WRONG = [
     ("break-the-mad", (2.0**-130, 2.0**30, 0), "all_normal", "wrong"),

@@ -18,7 +18,9 @@ RIGHT = {
     "find-the-lane": lambda i, j: (j + 32 * (i // 4 % 2), i % 4 + 4 * (i // 8)),
     "port-the-tile": tile(8),
 }
+ALSO_RIGHT = [("pick-the-instruction", {chip: each.upper() for chip, each in PICKS.items()})]
 WRONG = [
+    ("find-the-lane", lambda i, j: j, "lane", "wrong"),
     ("pick-the-instruction", PICKS | {"gfx90a": "v_mfma_f32_32x32x8f16"}, "gfx90a", "wrong"),
     ("pick-the-instruction", PICKS | {"gfx942": "v_mfma_i32_32x32x8i8"}, "gfx942", "wrong"),
     ("pick-the-instruction", PICKS | {"gfx950": "v_mfma_f32_32x32x16_bf16"}, "gfx950", "wrong"),

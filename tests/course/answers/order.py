@@ -13,6 +13,10 @@ RIGHT = {
     "shortest-pipeline": ["llvm:sroa", "cse", "dce", "fma"],
     "one-for-all": ["dce", "fma", "cse", "fma"],
 }
+ALSO_RIGHT = [
+    ("shortest-pipeline", "llvm:sroa, dce, cse, fma"),
+    ("one-for-all", ("fma", "dce", "fma", "cse", "fma")),
+]
 WRONG = [
     ("turn-the-tables", wb.example("order_matters"), "cse_first_wins", "wrong"),
     ("turn-the-tables", TWIN_ADDS.replace("contract", ""), "cse_first_wins", "wrong"),

@@ -25,8 +25,19 @@ RIGHT = {
     "write-a-blend": BLEND,
     "write-a-loop": POWER,
 }
+ALSO_RIGHT = [
+    ("what-goes", {"dce": {"x", "w"}, "cse": "%z, %t"}),
+    ("write-a-blend", BLEND.replace("%a", "%start")),
+]
+BY_A_CALL = """define float @power(float %x, i32 %n) {
+  %r = call float @llvm.powi.f32.i32(float %x, i32 %n)
+  ret float %r
+}"""
 # Each with a part that it must fail, and that failure's code.
 WRONG = [
+    ("what-goes", {"dce": 2, "cse": 2}, "dead", "wrong"),
+    ("write-a-loop", BY_A_CALL, "some_turns", "wrong"),
+    ("write-a-loop", POWER.replace("%i, 1", "%i, 0"), "some_turns", "error"),
     ("what-goes", {"dce": ["%x"], "cse": ["%t", "%z"]}, "dead", "wrong"),
     ("what-goes", {"dce": "w x y", "cse": ...}, "dead", "wrong"),
     ("what-goes", {"dce": "w, x", "cse": ["%t", "%v", "%z"]}, "twins", "wrong"),

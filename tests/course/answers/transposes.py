@@ -1,3 +1,5 @@
+import numpy as np
+
 import workbench as wb
 from workbench import Op, new, require, rule
 
@@ -34,6 +36,21 @@ def lifting(*, unshared):
     return lift
 
 
+@rule(Op(T, Op(T, "x", "r", "c"), "c", "r"))
+def cancel_by_pattern(x):
+    return x
+
+
+@rule(Op("fadd", Op(T, "a", "r", "c"), Op(T, "b", "r", "c")))
+def lift_by_building(a, b, r, c):
+    return new(T, new("fadd", a, b), r, c)
+
+
+ALSO_RIGHT = [
+    ("transpose-mask", lambda r, c: np.arange(r * c).reshape(c, r).T.ravel()),
+    ("cancel-transposes", cancel_by_pattern),
+    ("repair-the-fold", lift_by_building),
+]
 RIGHT = {
     "transpose-mask": lambda r, c: [j * r + i for i in range(r) for j in range(c)],
     "cancel-transposes": cancelling(lambda first, second, _: first == second[::-1]),
@@ -41,6 +58,7 @@ RIGHT = {
 }
 CANCEL = "cancel-transposes"
 WRONG = [
+    ("transpose-mask", lambda r, c: None, "square", "wrong"),
     ("transpose-mask", lambda r, c: RIGHT["transpose-mask"](c, r), "oblong", "wrong"),
     ("transpose-mask", lambda r, c: range(r * c), "square", "wrong"),
     (CANCEL, cancelling(lambda *_: True), "reshaped", "miscompile"),

@@ -9,8 +9,8 @@ from workbench.errors import unknown_name
 # The name with underscores is a function of that file, which builds the exercise.
 LESSONS = {
     "reading": ("what-goes", "write-a-blend", "write-a-loop"),
-    "blame": ("name-the-stage", "fuse-only-one"),
-    "rounding": ("find-witnesses", "catch-the-error"),
+    "blame": ("name-the-stage", "fuse-only-one", "find-the-pass"),
+    "rounding": ("find-witnesses", "cure-the-kernel", "catch-the-error"),
     "peephole": ("times-one", "fuse-subtract", "share-among-adds"),
     "denormals": ("break-the-mad", "fill-the-grid", "write-the-mad-rule"),
     "transposes": ("transpose-mask", "cancel-transposes", "repair-the-fold"),

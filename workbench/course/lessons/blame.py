@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from workbench.course.answers import entry, expect_values, function_of, part_for_each
+from workbench.course.answers import entry, expect_values, function_of, one_of, part_for_each
 from workbench.course.exercise import Exercise
 from workbench.course.result import expect
-from workbench.pipeline.load import example
+from workbench.pipeline.load import example, load
 from workbench.pipeline.trace import run
 
 _BUILDS = {
@@ -16,6 +16,31 @@ _BUILDS = {
     "B": ("llvm:sroa", "fma"),
     "C": ("llvm:sroa", "dce"),
     "D": ("fma", "dce"),
+}
+_CLEAR = """
+define internal i32 @area(i32 %w, i32 %h) {
+  %r = mul i32 %w, %h
+  ret i32 %r
+}
+define i32 @clear(ptr %row, i32 %width, i64 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %at = getelementptr i8, ptr %row, i64 %i
+  store i8 0, ptr %at
+  %next = add nuw i64 %i, 1
+  %again = icmp ult i64 %next, %n
+  br i1 %again, label %loop, label %done
+done:
+  %size = call i32 @area(i32 %width, i32 8)
+  ret i32 %size
+}"""
+# What each pass did, and the text that it was the first to leave.
+_DEEDS = {
+    "memset": ("Who turned the loop into a call of memset.", "llvm.memset"),
+    "shift": ("Who turned the multiply into a shift.", "shl"),
+    "eight": ("Who made that possible, by putting the 8 into the multiply.", "mul i32 %w, 8"),
 }
 
 
@@ -40,9 +65,9 @@ def name_the_stage() -> Exercise:
     def judge(answer: Any, build: str) -> None:
         trace = run(program, _BUILDS[build], target="haswell", contract="fast")
         fuser = "vfmadd" in trace.asm and trace.blame("vfmadd").origins[0].fused_by
-        said = entry(answer, build)
+        said = one_of(entry(answer, build), ("fma", "instruction selection", "nobody"))
         expect(
-            str(said).strip().lower() == (fuser.name if fuser else "nobody"),
+            said == (fuser.name if fuser else "nobody"),
             f"In build {build} it is not `{said!r}`. What does the IR look like at each stage?",
         )
 
@@ -81,4 +106,32 @@ def fuse_only_one() -> Exercise:
         is_fused = any(isinstance(top, int) and made.get(top) == "llvm.fma" for top in tops)
         expect(is_fused, "One pair is fused, but it is not the numerator.")
 
+    return exercise
+
+
+def find_the_pass() -> Exercise:
+    program = load(_CLEAR)
+    exercise = Exercise(
+        "Find the pass",
+        "`@clear` writes zeros to a row of bytes (`getelementptr` gives the address of byte `%i`), "
+        "and returns `@area(%width, 8)`. After `llvm:O2` it has no loop and no multiply. Name the "
+        'pass inside `O2` that took each step, such as `"SROAPass"`.',
+        given={"program": program},
+        hints=[
+            "Print the trace's `.module`. What stands where the loop and the multiply were?",
+            "`.first_step_with(pattern).name` tells who first wrote some text, and "
+            "`.steps[0].substeps` lists every pass that changed anything.",
+            "A multiply by a parameter cannot become a shift. Look at the `.diff()` of the "
+            "substeps before the one that shifts.",
+        ],
+    )
+
+    def judge(answer: Any, deed: str) -> None:
+        step = run(program, ["llvm:O2"]).first_step_with(_DEEDS[deed][1])
+        assert step
+        said = str(entry(answer, deed)).strip()
+        is_right = step.name.lower() in (said.lower(), f"{said.lower()}pass")
+        expect(is_right, f"It was not `{said}`. Go by what a pass did, and not by its name.")
+
+    part_for_each(exercise, {deed: text for deed, (text, _) in _DEEDS.items()}, judge)
     return exercise

@@ -6,11 +6,10 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-from workbench.course.answers import entry, expect_sound
+from workbench.course.answers import entry, expect_sound, one_of
 from workbench.course.exercise import Exercise
 from workbench.course.programs import Program, floats, leaves
 from workbench.course.result import expect
-from workbench.errors import unknown_name
 from workbench.pipeline.expression import kernel
 from workbench.pipeline.matrix_cores import catalogue
 from workbench.pipeline.simulation import Simulation, simulate
@@ -58,8 +57,10 @@ def factor_products() -> Exercise:
     all_three = (_LICENCE, _LICENCE, _LICENCE)
 
     def one_flagged_product(trace: Trace) -> bool:
+        """But one product should be left, and every new instruction should have the flags."""
+        flags = set(_LICENCE.split())
         made = [each for each in trace.module.function().instructions() if each.op != "ret"]
-        return leaves(1, _MULTIPLY)(trace) and all("reassoc" in each.flags for each in made)
+        return leaves(1, _MULTIPLY)(trace) and all(flags <= {*each.flags} for each in made)
 
     @exercise.fires(points=3, goal=one_flagged_product, programs=3)
     def common_factor(rng: Random, size: int) -> str:
@@ -152,9 +153,7 @@ def tiny_gradients() -> Exercise:
     )
 
     def launched(answer: Any, rng: Random) -> tuple[Trace, Simulation, Any]:
-        stored = entry(answer, "inputs")
-        if stored not in _INPUT_TYPES:
-            raise unknown_name("input type", stored, _INPUT_TYPES)
+        stored = one_of(entry(answer, "inputs"), _INPUT_TYPES)
         program = kernel(
             "A @ B",
             shapes={"A": (32, 16), "B": (16, 32)},
@@ -164,7 +163,8 @@ def tiny_gradients() -> Exercise:
         trace = run(program, entry(answer, "passes"), target="gfx90a")
         declined = [r.text for s in trace.steps for r in s.remarks if r.kind == "declined"]
         used = any(op.startswith("llvm.amdgcn.mfma") for op in trace.module.function().ops)
-        expect(used, " ".join(["No matrix-core instruction was selected.", *declined[:1]]))
+        why = declined[0] if declined else "it takes all three passes above"
+        expect(used, f"No matrix-core instruction was selected: {why}")
         a, b = _normal(rng, 32, 16) * 1e-6, _normal(rng, 16, 32)
         inputs = [each.astype(_INPUT_TYPES[stored]).ravel(order="F") for each in (a, b)]
         out = np.zeros(32 * 32, np.float32)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from workbench.course.answers import entry, part_for_each, three_floats
+from workbench.course.answers import entry, items_of, one_of, part_for_each, three_floats
 from workbench.course.exercise import Exercise
 from workbench.course.programs import Program, leaves
 from workbench.course.result import expect
@@ -67,8 +67,8 @@ def fill_the_grid() -> Exercise:
     )
 
     def judge(answer: Any, chip: str) -> None:
-        said = entry(answer, chip)
-        expect(isinstance(said, list | tuple) and len(said) == 4, "Give a list of four words.")
+        words = items_of(entry(answer, chip), "Give a list of four words.", 4)
+        said = [one_of(word, ("mad", "fma", "separate")) for word in words]
         modes, flags = ["keep", "flush"], [None, "fast"]
         grid = sweep(
             example("muladd"), targets=[chip], denormals=modes, contract=flags, check=False

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from workbench.course.answers import entry
+from workbench.course.answers import entry, items_of
 from workbench.course.exercise import Exercise
 from workbench.course.judging import verdict_of_kind
 from workbench.course.programs import Program, leaves
@@ -141,7 +141,9 @@ def shrink_the_case() -> Exercise:
     @exercise.part()
     def witness(answer: Any, rng: Random) -> None:
         """The arguments give different results before and after."""
-        trace, arguments = failing(answer), entry(answer, "arguments")
+        trace = failing(answer)
+        text = "Give the arguments as a list, even if there is only one."
+        arguments = items_of(entry(answer, "arguments"), text)
         old, now = (simulate(each, *arguments).value for each in (trace.source, trace.module))
         differ = old.tobytes() != now.tobytes() and not np.all(np.isnan(old) & np.isnan(now))
         expect(differ, f"Both versions return {old!s}.")
@@ -167,7 +169,7 @@ def mend_the_rule() -> Exercise:
 
     @exercise.fires(points=2, goal=leaves(0, "fneg"), programs=4)
     def allowed(rng: Random, size: int) -> str:
-        """It fires when both instructions have the flag that it needs, and no other."""
+        """It fires when the one flag that it needs is on both instructions."""
         return negated(Program(rng, size), "nsz", "nsz")
 
     @exercise.declines(points=2, programs=4)

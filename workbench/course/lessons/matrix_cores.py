@@ -5,7 +5,7 @@ import re
 from random import Random
 from typing import Any
 
-from workbench.course.answers import entry, part_for_each
+from workbench.course.answers import entry, items_of, part_for_each
 from workbench.course.exercise import Exercise
 from workbench.course.result import expect
 from workbench.pipeline.matrix_cores import catalogue, lane_map
@@ -33,7 +33,8 @@ def pick_the_instruction() -> Exercise:
 
     def judge(answer: Any, chip: str) -> None:
         dtype, shape = _JOBS[chip]
-        said, listed = entry(answer, chip), catalogue(chip, dtype=dtype, shape=shape).candidates
+        said = str(entry(answer, chip)).strip().lower()
+        listed = catalogue(chip, dtype=dtype, shape=shape).candidates
         cycles = {each.mnemonic: each.total_cycles for each in listed}
         expect(
             said in cycles, f"{chip} has no `{said}` for {dtype}. Its catalogue has the spelling."
@@ -62,7 +63,8 @@ def find_the_lane() -> Exercise:
     def judge(answer: Any, index: int, what: str) -> None:
         lanes = lane_map(_WIDE, target="gfx942")
         for row, column in itertools.product(range(32), repeat=2):
-            said, right = answer(row, column)[index], lanes.where("D", row, column)[index]
+            pair = items_of(answer(row, column), "`place` should return `(lane, register)`.", 2)
+            said, right = pair[index], lanes.where("D", row, column)[index]
             expect(said == right, f"D[{row}][{column}] is in {what} {right}, not {said}.")
 
     @exercise.part()

@@ -92,8 +92,8 @@ def share_among_adds() -> Exercise:
             "`mul.uses` lists the instructions that use the product. Each has `.op` and `.flags`.",
             "Your rule fuses one add at a time, so it must make sure that every other user will "
             "be fused as well. What would stop one?",
-            "In `m + m` the product would be a factor pair and the addend at once. Compare the "
-            "user's two `.operands`.",
+            "`m + m` would become `fma(a, b, m)`, which still needs `m`. Compare the user's two "
+            "`.operands`.",
         ],
     )
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from workbench.course.answers import entry, expect_values, function_of
+from workbench.course.answers import entry, expect_values, function_of, items_of
 from workbench.course.exercise import Exercise
 from workbench.course.result import expect
 from workbench.ir.core import Module
@@ -33,7 +33,8 @@ def what_goes() -> Exercise:
     exercise = Exercise(
         "See what goes",
         "Without running them, name the values that `dce` alone removes from this function, and "
-        "those that `cse` alone removes. Of two twins, the later one goes.",
+        "those that `cse` alone removes. Of two twins, the later one goes. `shl` shifts left, "
+        "and `xor` is exclusive or.",
         given={"program": program},
         hints=[
             "For `dce`, start at the `store` and the `ret` and tick everything that they need.",
@@ -44,8 +45,7 @@ def what_goes() -> Exercise:
 
     def judge(answer: Any, name: str) -> None:
         gone = _names(program) - _names(run(program, [name]).module)
-        given = entry(answer, name)
-        words = given.replace(",", " ").split() if isinstance(given, str) else given
+        words = items_of(entry(answer, name), 'Give a list of names, such as `["%r"]`.')
         named = {f"%{str(word).lstrip('%')}" for word in words}
         expect(named <= gone, f"`{name}` does not remove {', '.join(sorted(named - gone))}.")
         expect(named == gone, f"Right so far, but `{name}` removes {len(gone - named)} more.")
@@ -84,6 +84,9 @@ def write_a_blend() -> Exercise:
         trials = [(1, 5, 0.25), *([rng.randint(-64, 64) / 8 for _ in "abt"] for _ in range(50))]
         a, b, t = np.array(trials, np.float32).T
         module = function_of(answer, "float (float, float, float)")
+        names = [each.name for each in module.function().parameters]
+        is_shuffled = sorted(names) == ["%a", "%b", "%t"] != names
+        expect(not is_shuffled, "Start with `define float @blend(float %a, float %b, float %t) {`.")
         expect_values(module, (a, b, t), a + t * (b - a))
 
     return exercise
@@ -97,13 +100,16 @@ def write_a_loop() -> Exercise:
         hints=[
             "`@times` adds `x` to a running total `n` times. What should happen `n` times here?",
             "The `phi` says what the total is before the first turn. What is x to the power 0?",
+            "A float constant needs its point: write `2.0`, and not `2`.",
         ],
     )
 
     def judge(answer: Any, rng: Random, powers: list[int]) -> None:
         x = np.array([rng.choice([2, 3, -2, 1.5, 0.5]) for _ in powers], np.float32)
         n = np.array(powers, np.int32)
-        expect_values(function_of(answer, "float (float, i32)"), (x, n), x.astype(float) ** n)
+        module = function_of(answer, "float (float, i32)")
+        expect(len(module.function().blocks) > 1, "Do it with a loop.")
+        expect_values(module, (x, n), x.astype(float) ** n)
 
     @exercise.part(points=2)
     def some_turns(answer: Any, rng: Random) -> None:

@@ -56,6 +56,45 @@ def find_witnesses() -> Exercise:
     return exercise
 
 
+def cure_the_kernel() -> Exercise:
+    exercise = Exercise(
+        "Cure the kernel",
+        "Change the kernel in the next cell so that it returns 0 where fusing has pushed the sum "
+        "just below zero. Taking a flag off is no cure, for it is compiled with "
+        '`contract="fast"`. The larger of two floats is '
+        "`call float @llvm.maxnum.f32(float %x, float %y)`.",
+        hints=[
+            "On paper the sum is never negative. Which instruction relies on that?",
+            "Put one line between the sum and the root, and give the root its result.",
+        ],
+    )
+
+    def judge(answer: Any, x: Any, scale: Any) -> None:
+        module = function_of(answer, "float (float, float)")
+        fused = run(module, ["fma"], target="sm_80", contract="fast").module
+        expect_values(fused, (x, scale), np.sqrt(x * scale + 0.25))
+
+    @exercise.part(points=2)
+    def at_the_edge(answer: Any, rng: Random) -> None:
+        """Fused, it returns 0 for the report's input, and for others like it."""
+        scale = np.array([0.75, *(rng.uniform(0.1, 9) for _ in range(100))], np.float32)
+        x = -0.25 / scale
+        is_like_it = (x * scale == -0.25) & (x.astype(float) * scale < -0.25)
+        judge(answer, x[is_like_it], scale[is_like_it])
+
+    @exercise.part()
+    def elsewhere(answer: Any, rng: Random) -> None:
+        """Where the sum is positive, it returns what it did before."""
+        eighths = [
+            (2, 1),
+            (-1 / 8, 1),
+            *([rng.randint(1, 64) / 8 for _ in "xs"] for _ in range(30)),
+        ]
+        judge(answer, *np.array(eighths, np.float32).T)
+
+    return exercise
+
+
 def catch_the_error() -> Exercise:
     exercise = Exercise(
         "Catch the rounding error",

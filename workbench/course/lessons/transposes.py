@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from workbench.course.answers import items_of
 from workbench.course.exercise import Exercise
 from workbench.course.programs import Program, floats, leaves
 from workbench.course.result import expect
@@ -26,7 +27,8 @@ def transpose_mask() -> Exercise:
     def judge(answer: Any, shapes: list[tuple[int, int]]) -> None:
         for rows, columns in shapes:
             lanes = np.arange(rows * columns).reshape(rows, columns, order="F")
-            right, found = lanes.T.ravel(order="F").tolist(), list(answer(rows, columns))
+            right = lanes.T.ravel(order="F").tolist()
+            found = items_of(answer(rows, columns), "`mask` should return a list of lanes.")
             expect(found == right, f"`mask({rows}, {columns})` is {found}, not {right}.")
 
     @exercise.part()
