@@ -10,7 +10,6 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
-import workbench as wb
 from tests.support.tools import ROOT, reference, run_tool, tool
 from workbench.course.lessons import LESSONS
 
@@ -20,6 +19,7 @@ each_lesson = pytest.mark.parametrize(
     ("path", "lesson"), list(zip(NOTEBOOKS[1:], LESSONS, strict=True)), ids=list(LESSONS)
 )
 NAMED = re.compile(r'(\w+) = wb\.Exercise\.named\("([\w-]+)"\)')
+CONTROL = re.compile(r"^wb\.(Workbench|Stepper)\(", re.M)
 UNSTABLE = re.compile(
     r"at 0x[0-9a-f]{6,}|(?<![\w.])/(tmp|home|work|root|usr|Users)/|ipykernel_|Traceback"
     r"|\d ?(ms|µs|seconds)\b|model_id"
@@ -44,6 +44,25 @@ def code_cells(notebook):
 
 def is_answer(cell):
     return "answer" in cell.metadata.get("tags", ())
+
+
+def record(lesson):
+    """The variables of a lesson's cell of recorded results."""
+    (cell,) = [c for c in read(NOTEBOOKS[lesson]).cells if "record" in c.metadata.get("tags", ())]
+    variables = {}
+    exec(cell.source, variables)
+    return variables
+
+
+def minutes(notebook):
+    """By the method that docs/teaching.md states."""
+    prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
+    words = len(re.findall(r"[A-Za-z]{2,}", re.sub(r"\]\(.*?\)|</?\w+>", "", prose)))
+    shown = [c.source for c in code_cells(notebook) if c.outputs and not is_answer(c)]
+    exercises = sum(bool(NAMED.search(source)) for source in shown)
+    controls = sum(bool(CONTROL.search(source)) for source in shown)
+    plain = len(shown) - exercises - controls
+    return round(words / 150 + prose.count("**Predict:**") + plain + 3 * controls + 6 * exercises)
 
 
 def execute(notebook):
@@ -78,6 +97,24 @@ def test_it_sets_its_exercises_and_links_only_to_what_exists(path, lesson):
     assert sorted(name for _, name in NAMED.findall(text)) == sorted(LESSONS[lesson])
     assert sum(map(is_answer, notebook.cells)) == len(LESSONS[lesson])
     assert all((path.parent / link).exists() for link in re.findall(r"\((\w+\.ipynb)\)", text))
+
+
+@each_lesson
+def test_its_estimated_length_is_as_the_teachers_page_says(path, lesson):
+    page = (ROOT / "docs" / "teaching.md").read_text(encoding="utf-8")
+    (row,) = [line for line in page.splitlines() if f"{path.name})" in line]
+    assert 30 <= minutes(read(path)) == int(row.split("|")[-2]) <= 45
+    assert sorted(re.findall(r"`([a-z-]+)`", row.split("|")[-3])) == sorted(LESSONS[lesson])
+
+
+@each_lesson
+def test_a_prediction_is_not_given_away(path, lesson):
+    cells = read(path).cells
+    asked = [n for n, cell in enumerate(cells) if "**Predict:**" in cell.source]
+    assert len(asked) >= 3
+    for n in asked:
+        assert cells[n + 1].metadata.jupyter.outputs_hidden
+        assert cells[n + 2].source.startswith("<details>")
 
 
 @pytest.mark.slow
@@ -132,34 +169,49 @@ def test_breaking_a_pass_turns_a_notebook_red(sabotage, tmp_path):
     assert ("AssertionError" in done.stdout) == (sabotage == "an idle cse")
 
 
-@pytest.mark.parametrize(
-    ("chip", "operation", "a", "c", "intrinsic"),
-    [
-        ("gfx942", "16x16x8 %a * %b + %c", "2xbf16", "4xf32", "f32.16x16x8bf16"),
-        ("gfx942", "16x16x16 %a * %b + %c", "4xi8", "4xi32", "i32.16x16x16i8"),
-        ("gfx942", "32x32x8 %a * %b + %c", "4xi8", "16xi32", "i32.32x32x8i8"),
-        ("gfx950", "16x16x8 %a * %b + %c {reducePrecision}", "2xf32", "4xf32", "f32.16x16x8.xf32"),
-    ],
-)
-def test_mlir_picks_what_the_chip_lacks_as_lesson_8_says(chip, operation, a, c, intrinsic):
-    """The lesson cannot show this itself, because students have no MLIR."""
-    a, c = f"vector<{a}>", f"vector<{c}>"
-    snippet = f"""func.func @tile(%a: {a}, %b: {a}, %c: {c}) -> {c} {{
-      %d = amdgpu.mfma {operation} blgp = none : {a}, {a}, {c}
-      return %d : {c}
-    }}"""
-    lowering = f"--convert-amdgpu-to-rocdl=chipset={chip}", "--convert-func-to-llvm"
-    lowered = run_tool("mlir-opt-22", *lowering, "--reconcile-unrealized-casts", input=snippet)
-    ir = run_tool("mlir-translate-22", "--mlir-to-llvmir", input=lowered)
-    assert f"@llvm.amdgcn.mfma.{intrinsic}(" in ir
-    llc = [tool("llc-22"), "-mtriple=amdgcn-amd-amdhsa", f"-mcpu={chip}"]
-    assert "Cannot select" in subprocess.run(llc, input=ir, capture_output=True, text=True).stderr
+@pytest.mark.slow
+def test_lesson_8s_record_is_what_mlir_and_llc_do():
+    recorded = record(8)
+
+    def build(shape, a, c, intrinsic, chip):
+        attribute = "{reducePrecision}" * ("xf32" in intrinsic)
+        a, c = f"vector<{a}>", f"vector<{c}>"
+        snippet = f"""func.func @tile(%a: {a}, %b: {a}, %c: {c}) -> {c} {{
+          %d = amdgpu.mfma {shape} %a * %b + %c {attribute} blgp = none : {a}, {a}, {c}
+          return %d : {c}
+        }}"""
+        lowering = f"--convert-amdgpu-to-rocdl=chipset={chip}", "--convert-func-to-llvm"
+        lowered = attempt("mlir-opt-22", *lowering, "--reconcile-unrealized-casts", input=snippet)
+        if lowered.returncode:
+            assert "failed to legalize" in lowered.stderr
+            return recorded["REFUSED"]
+        ir = run_tool("mlir-translate-22", "--mlir-to-llvmir", input=lowered.stdout)
+        assert f"@llvm.amdgcn.mfma.{intrinsic}(" in ir
+        compiled = attempt("llc-22", "-mtriple=amdgcn-amd-amdhsa", f"-mcpu={chip}", input=ir)
+        if compiled.returncode:
+            assert recorded["DIES"] in compiled.stderr
+            return recorded["DIES"]
+        assert "v_mfma" in compiled.stdout
+        return recorded["OK"]
+
+    for operation, (intrinsic, ends) in recorded["real_mlir"].items():
+        assert [build(*operation, intrinsic, chip) for chip in recorded["chips"]] == ends
 
 
-@pytest.mark.parametrize(("name", "made_by_tvm"), [("one_stage", True), ("two_stage", False)])
-def test_tvms_own_ir_is_as_lesson_2_says(name, made_by_tvm):
-    """The lesson shows a reduction."""
-    module = wb.load(reference(f"real/tvm_{name}.ll"))
-    assert ("llvm.fmuladd" in str(module)) == made_by_tvm
-    assert "vfmadd213ps" in wb.run(module, [], contract="fast").asm
-    assert ("vfmadd" in wb.run(module, []).asm) == made_by_tvm
+def attempt(name, *arguments, input):
+    return subprocess.run([tool(name), *arguments], input=input, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(("name", "file"), [("one stage", "one"), ("two stages", "two")])
+def test_lesson_2s_record_is_what_tvm_wrote(name, file):
+    path = reference(f"real/tvm_{file}_stage.ll")
+    ir = path.read_text(encoding="utf-8")
+    assert record(2)["real_tvm"][name] == {
+        "fmul": ir.count("= fmul <"),
+        "fadd": ir.count("= fadd <"),
+        "multiply-add": len(re.findall(r"call .*@llvm\.fmuladd", ir)),
+        "vfmadd213ps": run_tool("llc-22", "-fp-contract=fast", path, "-o", "-").count(
+            "vfmadd213ps"
+        ),
+    }
+    assert ("vfmadd" in run_tool("llc-22", path, "-o", "-")) == (name == "one stage")
