@@ -247,3 +247,23 @@ def test_where_no_pair_is_found_it_says_what_it_cannot_see(source, passes, said)
     result = wb.run(source, passes, target="haswell").why_not()
     assert not result.entries and said in " ".join(result.notes)
     assert not wb.run(wb.kernel("a + b")).why_not().notes
+
+
+@pytest.mark.parametrize(
+    "text", [TWO_LOOPS, "float f(struct { float x, y; } *s) { s->y = s->x * 3; return s->y + 2; }"]
+)
+def test_a_product_behind_a_pointer_that_o0_keeps_in_memory(text):
+    unoptimised = run_tool("clang-22", "-S", "-emit-llvm", "-xc", "-", "-o", "-", input=text)
+    assert only(wb.run(unoptimised, target="haswell")).code == "through-memory"
+
+
+def test_a_multiply_add_that_alternates_with_a_subtract_is_credited_to_the_back_end():
+    text = """
+    %p = fmul contract <4 x float> %a, %b
+    %s = fsub contract <4 x float> %p, %c
+    %t = fadd contract <4 x float> %p, %c
+    %r = shufflevector <4 x float> %s, <4 x float> %t, <4 x i32> <i32 0, i32 5, i32 2, i32 7>
+    """
+    trace = wb.run(text, target="haswell")
+    assert "vfmaddsub" in trace.asm
+    assert "backend-fused" in [remark.code for remark in trace.remarks]

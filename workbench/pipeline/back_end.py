@@ -18,6 +18,7 @@ from workbench.passes.fma.choice import FMULADD, MAD
 from workbench.passes.fma.hazards import ENDED_BY_A_FENCE, hazards
 from workbench.passes.fma.survey import FMULADDS, Pair, survey
 from workbench.passes.fma.unfused import fence_products, split_missing_mads
+from workbench.pipeline.machine_arithmetic import alternates
 from workbench.rewrite.nodes import Node
 from workbench.rewrite.remarks import Remark
 from workbench.targets.chips import Target
@@ -71,6 +72,10 @@ def located(module: Module, target: Target, assembly: str) -> list[MachineInstru
             ranks = [(x.kind == wanted, x.kind == "multiply-add") for x in (first, second)]
             other = index + (ranks[0] >= ranks[1])
             found[other] = found[other]._replace(id=None)
+    if any(map(alternates, found)):  # x86 leaves these at the shuffle of the two sums
+        adds = (pair.add for pair in survey(module, target) if pair.kind == "apart")
+        sums = {use.id: add.id for add in adds for use in add.uses if use.op == "shufflevector"}
+        found = [x._replace(id=sums[x.id]) if alternates(x) and x.id in sums else x for x in found]
     lost = [i for i, each in enumerate(found) if each.id is None and each.kind == "multiply-add"]
     if lost:
         placed = {each.id for each in found if each.kind in _ARITHMETIC}

@@ -156,20 +156,24 @@ class Products:
         """For each load, the last store above it that it may read. It explains; it never fuses."""
         found: dict[Node, Node] = {}
         last: dict[Hashable, Node] = {}
-        buffers: dict[Node, tuple[Node, bool]] = {}
+        # For a pointer: its buffer, and the first pointer to that element; None if an index varies.
+        places: dict[Node, tuple[Node, Node | None]] = {}
+        first: dict[Hashable, Node] = {}
         for node in self._fn if "store" in self._fn.original.ops else ():
             if node.op == "getelementptr":
                 base, *indices = node.operands
-                buffer, varies = buffers.get(base, (base, False))
-                buffers[node] = buffer, varies or not all(index.constant for index in indices)
+                buffer, start = places.get(base, (base, base))
+                step = start, node.details.element, *(index.constant for index in indices)
+                places[node] = buffer, None if None in step else first.setdefault(step, node)
             elif node.op in ("load", "store"):
                 pointer = node.operands[-1]
-                buffer, varies = buffers.get(pointer, (pointer, False))
-                place = (buffer, "any element") if varies else pointer.key
+                place = places.get(pointer, (pointer, pointer))
                 if node.op == "store":
                     last[place] = node
                 elif place in last and last[place].operands[0].type.scalar == node.type.scalar:
-                    found[node] = last[place]
+                    found[node], value = last[place], last[place].operands[0]
+                    # At -O0 a pointer is loaded from its variable for each use.
+                    places[node] = places.get(value, (value, value))
         return found
 
 
