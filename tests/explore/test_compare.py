@@ -268,3 +268,21 @@ def test_results_that_one_side_alone_leaves_undefined_are_mentioned():
     half = wb.run("%r = insertelement <2 x float> poison, float %a, i32 0")
     assert wb.compare(whole, half).numbers[0].notes
     assert not wb.compare(half, half).numbers[0].notes
+
+
+@pytest.mark.parametrize(("linkage", "same"), [("", None), ("internal", True)])
+def test_a_function_that_one_side_lacks_is_not_passed_over(linkage, same):
+    more = f"{MULADD}\ndefine {linkage} i32 @g() {{\n  ret i32 0\n}}"
+    assert wb.compare(wb.run(MULADD), wb.run(more)).same is same
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "cause"),
+    [
+        ("(a + b) + 1.5", "a + (b + 1.5)", "accumulated"),
+        ("a + 1.0", "a + 1.0001", "other"),
+        ("a / 3 + b", "a * 0.33333334 + b", "other"),
+    ],
+)
+def test_a_sum_of_other_terms_is_not_called_another_order(first, second, cause):
+    assert causes(wb.compare(wb.run(wb.kernel(first)), wb.run(wb.kernel(second)))) == [cause]

@@ -268,3 +268,8 @@ def test_unprinted_metadata_does_not_excuse_everything():
         for when, value in (("Before", 1.0), ("After", 2.0))
     )
     assert wb.load_dump(dump).steps[0].verdict.kind == "miscompile"
+
+
+def test_no_line_of_a_snapshot_is_passed_off_as_a_line_of_the_dump():
+    (origin,) = wb.load_dump(PASTED / "dump.txt").blame("vfmadd").origins
+    assert [each.line for each in origin.history.inputs] == [None, None]

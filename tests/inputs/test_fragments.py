@@ -233,3 +233,18 @@ def test_a_damaged_fragment_loads_or_is_refused_cleanly():
         except wb.WorkbenchError:
             outcomes.add(False)
     assert outcomes == {True, False}
+
+
+def test_instructions_that_run_off_their_end_are_not_made_unreachable():
+    module = wb.load("br i1 %c, label %a, label %b\na:\nret void\nb:\nstore i32 7, ptr %p")
+    assert "store i32 7" in str(wb.run(module, ["llvm:O2"]).module)
+
+
+def test_missing_attributes_of_a_call_cast_no_doubt_on_the_chip():
+    text = """define float @f(float %a) #0 {
+      %r = call float @llvm.fabs.f32(float %a) #3
+      ret float %r
+    }
+    attributes #0 = { "target-cpu"="x86-64" }"""
+    ((code, note),) = wb.load(text).source.notes
+    assert code == "missing-attributes" and "chip" not in note

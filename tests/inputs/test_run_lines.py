@@ -158,3 +158,8 @@ def test_a_run_line_is_never_run(tmp_path):
 def test_where_the_assembly_departs_from_the_lines_llc_is_told(options, told):
     module = wb.load(f"; RUN: llc {options} < %s\ndefine void @f() {{\n  ret void\n}}")
     assert [code for code, _ in module.source.notes] == ["run-line", *told]
+
+
+def test_of_two_compiles_on_one_line_the_first_counts():
+    line = "; RUN: llc -mtriple=amdgcn -mcpu=gfx900 %s && llc -mtriple=amdgcn -mcpu=gfx942 %s"
+    assert wb.run(f"{line}\n%r = fadd float %a, %b").target.name == "gfx900"

@@ -4,6 +4,7 @@ import functools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from typing import TYPE_CHECKING, NamedTuple
 
 from workbench.display import Displayable
@@ -122,7 +123,7 @@ def _compile(module: Module, target: Target, backend_fusion: bool, logged: str) 
 
 
 def _chosen(listed: Sequence[MachineInstruction], wanted: str | int) -> list[MachineInstruction]:
-    if isinstance(wanted, int) and not isinstance(wanted, bool):
+    if isinstance(wanted, Integral) and not isinstance(wanted, bool):
         if found := [each for each in listed if each.line == wanted]:
             return found
         raise WorkbenchError(f"line {wanted} of the assembly holds no instruction")

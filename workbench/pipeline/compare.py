@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from workbench.display import Displayable
 from workbench.errors import WorkbenchError
 from workbench.pipeline.compare_numbers import Numbers, numbers_of
-from workbench.pipeline.compare_sides import Side, called_by, function_names
+from workbench.pipeline.compare_sides import Side, called_by, defined_alone, function_names
 from workbench.pipeline.simulation import MAX_THREADS
 from workbench.pipeline.trace import Trace
 
@@ -31,7 +31,7 @@ class Comparison(Displayable):
         self.a, self.b, self.sides = a, b, (Side("A", a), Side("B", b))
         self._names = function_names(a, b, function)
         self._run_with = inputs, threads, seed
-        self._may_descend = inputs is None and function is None
+        self._compares_all = inputs is None and function is None
         if inputs is not None and len(self._names) > 1:
             names = ", ".join(name for name, _ in self._names)
             raise WorkbenchError(f"say with function= which one the inputs are for: {names}")
@@ -42,9 +42,15 @@ class Comparison(Displayable):
         pending, found = list(self._names), []
         for names in pending:
             found.append(numbers_of(self.sides, names, *self._run_with))
-            if found[-1].unchecked and self._may_descend:
+            if found[-1].unchecked and self._compares_all:
                 callees = ((name, name) for name in called_by(self.a, self.b, names[0]))
                 pending += [each for each in callees if each not in pending]
+        if found and self._compares_all:
+            for index, side in enumerate(self.sides):
+                other = self.sides[1 - index].trace.module
+                compared = [names[index] for names in self._names]
+                lone = defined_alone(side.trace.module, other, compared)
+                found += [Numbers(x, unchecked=f"only {side.name} defines it") for x in lone]
         return found
 
     @property

@@ -41,6 +41,7 @@ class Found(NamedTuple):
     spot: Spot
     effect: Spot
     has_matrix: bool
+    same_constants: bool  # else two sums that are close need not have the same terms
 
 
 class Difference(NamedTuple):
@@ -80,6 +81,7 @@ def _cause(
     kinds = {kind_of(event.instruction.op) for _, event in events}
     is_matrix = "matrix" in kinds if events else found.has_matrix
     is_sum = bool(kinds) and kinds <= {*_SUMS} and found.agreement == "close"
+    is_sum &= found.same_constants
     if found.agreement != "far" and (is_matrix or is_sum):
         ways = [way for side, event in events if (way := _accumulating(side, event))]
         lead = "The same terms are summed in another order, or rounded at other points."

@@ -156,14 +156,15 @@ class _Study:
         """The first value that differs for that cause; an output, if no value before it does."""
         runs = [self._run(example, each, math.inf) for each in Experiment]
         effect = next(self._output_spots(suspect, runs))
+        traits = self.has_matrix, len({each.float_constants for each in self.programs}) == 1
         for position, key in enumerate(runs[0][0].tape):
             if spot := self._value_spot(suspect, key, runs):
                 if (agreement := self._agreement_of(key[0])) != "far":
-                    found = Found(suspect, agreement, spot, effect, self.has_matrix)
+                    found = Found(suspect, agreement, spot, effect, *traits)
                     return position, describe(self.sides, found, example)
         outputs = _outputs(self._evidence_runs())
         agreement = self._agreement([(a.value, b.value) for a, b in outputs])
-        found = Found(suspect, agreement, effect, effect, self.has_matrix)
+        found = Found(suspect, agreement, effect, effect, *traits)
         return len(runs[0][0].tape), describe(self.sides, found, example)
 
     def _value_spot(self, suspect: str, key: tuple[int, int], runs: Sequence[Pair]) -> Spot | None:

@@ -1,13 +1,14 @@
 """The two sides of a comparison: their functions, and which of their values are twins."""
 
 import functools
+import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
 from workbench.checker.programs import Program, Unrunnable, reached_from, threads_needed
 from workbench.ir.attributes import attribute
-from workbench.ir.core import Function, Instruction
+from workbench.ir.core import Function, Instruction, Module
 from workbench.ir.opcodes import kind_of
 from workbench.pipeline.compare_fusion import Compiled, as_compiled
 from workbench.pipeline.lineage import origin_of
@@ -15,6 +16,7 @@ from workbench.pipeline.trace import Trace
 
 # A difference that shows at one of these was made earlier.
 _CARRYING = ("memory", "move", "control")
+_REMOVABLE = re.compile(r"\b(internal|private|linkonce|available_externally)")
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,14 @@ def called_by(a: Trace, b: Trace, name: str) -> list[str]:
     defined = {each.name for each in b.module.definitions}
     reached = reached_from(a.module, a.module.by_name[name])[1:]
     return [each.name for each in reached if each.name in defined]
+
+
+def defined_alone(module: Module, other: Module, compared: Sequence[str]) -> list[str]:
+    """The functions that `other` lacks, unless a compared one calls them or they may be removed."""
+    reached = {each for name in compared for each in reached_from(module, module.by_name[name])}
+    shared = {each.name for each in other.definitions}
+    others = (x for x in module.definitions if x not in reached and x.name not in shared)
+    return [each.name for each in others if not _REMOVABLE.search(each.header.prefix)]
 
 
 def programs_of(

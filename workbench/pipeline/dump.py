@@ -222,9 +222,11 @@ class DumpTrace(Trace):
         if not text.strip():
             raise WorkbenchError(f"{self.name} holds no whole function of LLVM IR, only text steps")
         try:
-            return load_fragment(replace(self._text, text=text))
+            module = load_fragment(replace(self._text, text=text))
         except SourceError as error:
             raise _in_dump(error, self._text.text) from None
+        # The lines of a snapshot are not the dump's, so none may be cited.
+        return replace(module, source=replace(module.source, text=""))
 
 
 class Substeps(Displayable, list[Step]):

@@ -56,6 +56,8 @@ def _read(number: int, command: str) -> RunLine:
         if word[:1] in ("|", "&", ";"):
             in_tool = False
         elif not in_tool and (tool := _TOOL.fullmatch(word)):
+            if "llc" in tools:  # the IR's way ends there, so this is another run
+                break
             tools.append(tool[1])
             in_tool = True
         elif in_tool and (chipset := _CHIPSET.search(word)):

@@ -42,14 +42,16 @@ def bare_instructions(text: str) -> Repair | None:
     signature = ", ".join(f"{type} {name}" for name, type in parameters.items())
     opening = [f"define {returns} @{_NAME}({signature}) {{", f"{entry[1:]}:"]
     opening += [f"br label %{label[1]}"] if (label := LABEL.match(body[0])) else []
-    leave = "ret void" if returns == "void" else f"ret {returns} poison"
+    leave = _leaving(returns)
     closing = [*filter(None, [ending]), *(f"{name[1:]}: {leave}" for name in exits), "}"]
     rest = [line if line.strip() != "}" else "" for line in lines[end:]]
     note = f"bare instructions became @{_NAME}({listed(parameters)}), which returns {said}"
     if cut_phis:
         note += f"; {listed(cut_phis)} came in by branches that are missing, and became a parameter"
     if exits:
-        note += f"; it returns where they branch to {listed(exits)}"
+        note += (
+            f"; it returns{' poison' * (returns != 'void')} where they branch to {listed(exits)}"
+        )
     wrapped = [*lines[:first], *added(opening), *body, *added(closing), *rest]
     return Repair("\n".join(wrapped), "bare-instructions", note)
 
@@ -124,18 +126,25 @@ def _entry(body: list[str], free: dict[str, str]) -> str:
 
 def _ending(body: list[str]) -> tuple[str, str, str]:
     """The result type, the `ret` to add, and the words for them."""
+    is_ended = opcode_of(body[-1]) in {*TERMINATORS, "]"}
     for line in body:
         if opcode_of(line) == "ret":
             returns = (scan(line).types or ["void"])[0]
-            ends = opcode_of(body[-1]) in {*TERMINATORS, "]"}
-            return returns, "" if ends else "unreachable", "what their ret does"
-    if opcode_of(body[-1]) in {*TERMINATORS, "]"}:
+            if is_ended:
+                return returns, "", "what their ret does"
+            said = "what their ret does, and poison where they run off their end"
+            return returns, _leaving(returns), "nothing" if returns == "void" else said
+    if is_ended:
         return "void", "", "nothing"
     result = RESULT.match(body[-1])
     returns = _result_type(body[-1][result.end() :]) if result else "void"
     if not result or returns == "void" or returns in _defined(body):
         return "void", "ret void", "nothing"
     return returns, f"ret {returns} {result[1]}", f"the last value, {result[1]}"
+
+
+def _leaving(returns: str) -> str:
+    return "ret void" if returns == "void" else f"ret {returns} poison"
 
 
 def _result_type(instruction: str) -> str:

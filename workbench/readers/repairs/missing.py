@@ -35,12 +35,16 @@ def attribute_groups(text: str) -> Repair | None:
     if defined.issuperset(re.findall(_GROUP_USE, text)):
         return None
     lacking = {each[0]: None for each in find(_GROUP_USE, text) if each[0] not in defined}
+    note = f"the attributes {listed(lacking)} are missing from the text. "
+    headers = "\n".join(re.findall(r"^[ \t]*define\b.*", text, re.M))
+    if headers and lacking.keys().isdisjoint(re.findall(_GROUP_USE, headers)):
+        note += "They are those of calls and declarations, so passes may do less"
+    else:
+        note += (
+            "They may have held the chip and the denormal mode, so those are now the defaults: "
+            "set target and denormals if they were others"
+        )
     text = substitute(_GROUP_USE, lambda use: blank(use) if use[0] in lacking else use[0], text)
-    note = (
-        f"the attributes {listed(lacking)} are missing from the text. They may have held the chip "
-        "and the denormal mode, so those are now the defaults: set target and denormals if they "
-        "were others"
-    )
     return Repair(text, "missing-attributes", note) if lacking else None
 
 
