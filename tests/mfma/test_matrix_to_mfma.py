@@ -299,3 +299,34 @@ def test_a_wavefront_computes_what_one_thread_did(expression):
         together = wb.simulate(trace.module, *given, threads=64)
         for index in (index for index, size in enumerate(sizes) if size):
             assert np.array_equal(alone.buffers[index], together.buffers[index])
+
+
+@pytest.mark.parametrize(
+    ("between", "to", "codes"),
+    [
+        ("call void @llvm.memset(ptr %out, i8 0, i64 16, i1 false)", "%out", []),
+        ("call void @llvm.memcpy(ptr %out, ptr %a, i64 16, i1 false)", "%out", []),
+        ("call void @llvm.memcpy(ptr %a, ptr %out, i64 16, i1 false)", "%out", ["memory-changes"]),
+        ("", "getelementptr (i8, ptr @h, i64 4)", ["may-overlap"]),
+        ("store float 0.0, ptr getelementptr (i8, ptr @h, i64 4)", "%out", ["memory-changes"]),
+    ],
+)
+def test_what_may_write_the_factors(between, to, codes):
+    text = f"""@h = global [8 x float] zeroinitializer
+    define void @f(ptr %a, ptr %out) {{
+      %x = load <4 x float>, ptr %a, align 4
+      %y = load <4 x float>, ptr @h, align 4
+      {between}
+      %d = call fast <4 x float> @llvm.matrix.multiply(<4 x float> %x, <4 x float> %y,
+                                                       i32 2, i32 2, i32 2)
+      store <4 x float> %d, ptr {to}, align 4
+      ret void
+    }}"""
+
+    def declined(source):
+        remarks = wb.run(source, PASSES, target="gfx942").remarks
+        return [each.code for each in remarks if each.kind == "declined"]
+
+    assert declined(text) == codes
+    if "@h" in between + to:
+        assert not declined(text.replace("ptr @h, align", "ptr %a, align"))

@@ -162,6 +162,16 @@ done:
   ret void
 }
 
+define amdgpu_kernel void @its_own_operand(ptr noalias %a, ptr noalias %out) {
+  %x = load <4 x float>, ptr %a
+  %d = call fast <4 x float> @llvm.matrix.multiply(<4 x float> %x, <4 x float> %x, i32 2, i32 2, i32 2)  ; MISSED: unreachable
+  ret void
+never:
+  %s = fadd <4 x float> %d, %s
+  store <4 x float> %s, ptr %out
+  ret void
+}
+
 define amdgpu_kernel void @argument(<4 x float> %x, ptr %out) {
   %d = call fast <4 x float> @llvm.matrix.multiply(<4 x float> %x, <4 x float> %x, i32 2, i32 2, i32 2)  ; MISSED: not-from-memory
   store <4 x float> %d, ptr %out

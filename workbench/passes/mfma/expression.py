@@ -81,14 +81,22 @@ def _loads(roots: Iterable[Term]) -> list[Access]:
     return [term.access for root in roots for term in root.in_order() if term.access]
 
 
-def stored_products(first: Node) -> list[StoredProduct]:
-    """One for each store that the product reaches, or another product in such a store does."""
+def stored_products(first: Node, live: set[int]) -> list[StoredProduct]:
+    """One for each store that the product reaches, or another product in such a store does.
+
+    `live` are the blocks that can run. In the others, a value may be its own operand.
+    """
     found: dict[Node, StoredProduct] = {}
     pending, seen = [first], {first}
     while pending:
         product = pending.pop()
         shape = result_shape(product)
         for store, flipped in _stores(product).items():
+            require(
+                store.block and store.block.id in live,
+                "unreachable",
+                "the product is stored in a block that never runs. llvm:simplifycfg removes it",
+            )
             if store not in found:
                 result = _term(store.operands[0], shape, flipped, in_factor=False)
                 found[store] = StoredProduct(result, _access(store, shape, flipped))

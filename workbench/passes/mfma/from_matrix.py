@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from workbench.ir.cfg import successors
+from workbench.ir.cfg import reverse_postorder, successors
 from workbench.numerics.denormals import IEEE
 from workbench.passes.matrix.intrinsics import MULTIPLY
 from workbench.passes.mfma.choice import Choice, Plan, choose
@@ -35,7 +35,9 @@ def matrix_to_mfma(fn: Editor, *, instruction: str = "") -> None:
     mnemonic or its shape.
     """
     products = [node for node in fn if node.op == MULTIPLY]
-    origins = varying(fn) if products else {}
+    if not products:
+        return
+    origins, live = varying(fn), set(reverse_postorder(successors(fn.original)))
     # Every product is judged before any is changed, because tiles hide what they access.
     groups: dict[Node, list[_Planned]] = {}
     taken: set[Node] = set()
@@ -43,7 +45,7 @@ def matrix_to_mfma(fn: Editor, *, instruction: str = "") -> None:
         if product in taken:
             continue
         try:
-            groups[product] = _planned_stores(fn, product, instruction, origins)
+            groups[product] = _planned_stores(fn, product, instruction, origins, live)
         except Declined as declined:
             fn.remark("declined", declined.code, declined.text, product, rule=_RULE)
         else:
@@ -59,7 +61,7 @@ def matrix_to_mfma(fn: Editor, *, instruction: str = "") -> None:
 
 
 def _planned_stores(
-    fn: Editor, product: Node, forced: str, origins: dict[Node, Node]
+    fn: Editor, product: Node, forced: str, origins: dict[Node, Node], live: set[int]
 ) -> list[_Planned]:
     """The product is judged before the function, so that as-kernel is advised only if it helps."""
     require(
@@ -68,7 +70,7 @@ def _planned_stores(
         f"{fn.target} has no AMD matrix cores. The chips that have them: {', '.join(CORES)}",
     )
     _require_licence(product)
-    stores = stored_products(product)
+    stores = stored_products(product, live)
     for stored in stores:
         for each in stored.products:
             _require_licence(each.node)
@@ -132,7 +134,7 @@ def _shares_memory(fn: Editor, stored: StoredProduct) -> bool:
         return True
     graph, block = successors(fn.original), stored.output.node.block
     assert block
-    return block.id in reachable(graph, graph[block.id], -1)
+    return block.id in reachable(graph, graph[block.id])
 
 
 def _state_one_wavefront(fn: Editor, product: Node) -> None:

@@ -12,6 +12,8 @@ from workbench.rewrite.nodes import BlockNode, Node
 from workbench.rewrite.remarks import require
 
 _GLOBAL, _SHARED = 1, 3
+# The position of the one pointer through which each writes.
+_WRITTEN = {"store": 1, STORE: 1, "llvm.memset": 0, "llvm.memcpy": 0, "llvm.memmove": 0}
 
 
 class _Origin(NamedTuple):
@@ -34,7 +36,7 @@ def require_no_overlap(fn: Editor, stored: StoredProduct) -> None:
             f"{load.pointer}, which other lanes and later tiles still read. {advice}",
         )
         for writer in _writers_between(fn, load.node, output.node):
-            pointer = writer.operands[1] if writer.op in ("store", STORE) else None
+            pointer = writer.operands[_WRITTEN[writer.op]] if writer.op in _WRITTEN else None
             require(
                 pointer and _other_objects(fn, pointer, load.pointer),
                 "memory-changes",
@@ -64,12 +66,10 @@ def _other_objects(fn: Editor, first: Node, second: Node) -> bool:
         return True
     bases = [_origin(fn, pointer).base for pointer in (first, second)]
     # Any other pointer, such as a phi or one that was loaded, may have been made from either.
-    globals = [base.name.startswith("@") for base in bases]
-    named = all(
-        is_global or base.op == "argument" for is_global, base in zip(globals, bases, strict=True)
-    )
+    named = all(base.constant or base.op == "argument" for base in bases)
+    globals = all(base.name.startswith("@") for base in bases)
     exclusive = {each.id for each in fn.header.parameters if "noalias" in each.attributes.split()}
-    variables = all(globals) and not any(" alias " in line for line in fn.module.globals)
+    variables = globals and not any(" alias " in line for line in fn.module.globals)
     return (
         bases[0].ref != bases[1].ref
         and named

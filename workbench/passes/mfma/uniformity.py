@@ -12,7 +12,7 @@ _SAME_IN_ALL_LANES = tuple(
 )
 
 
-def reachable(graph: dict[int, list[int]], starts: list[int], avoiding: int) -> set[int]:
+def reachable(graph: dict[int, list[int]], starts: list[int], avoiding: int = _EXIT) -> set[int]:
     found: set[int] = set()
     pending = list(starts)
     while pending:
