@@ -231,3 +231,98 @@ def test_a_chain_of_products_reordered(flags, expected):
     shapes = {"A": (4, 4), "B": (4, 4), "x": (4, 1)}
     left, right = (wb.kernel(e, shapes=shapes, flags=flags) for e in ("A @ B @ x", "A @ (B @ x)"))
     assert wb.check(left, right).kind == expected
+
+
+@pytest.mark.parametrize(
+    "variable",
+    [
+        "external global float",
+        "external constant float",
+        "global [4 x float] zeroinitializer",
+        "global { float, <2 x float> } zeroinitializer",
+    ],
+)
+def test_what_another_module_may_have_left_in_a_global_is_made_up(variable):
+    body = "%x = load float, ptr @g; %y = fmul float %x, %x; store float %y, ptr %p"
+    before = function(body, "ptr %p", f"@g = {variable}")
+    assert wb.check(before, before).kind == "identical"
+    example = wb.check(before, before.replace("fmul", "fadd")).example
+    x = example.inputs["@g"][0]
+    assert (example.before, example.after, len(example.arguments)) == (x * x, x + x, 1)
+
+
+@pytest.mark.parametrize(
+    ("variable", "expected"),
+    [
+        ("constant float 2.0", "identical"),
+        ("internal global float 2.0", "identical"),
+        ("global float 2.0", "miscompile"),
+        ("external global { float, i32 }", "unchecked"),
+    ],
+)
+def test_a_load_of_a_global_folded(variable, expected):
+    before, after = (
+        function(f"%x = load float, ptr @g; store float {x}, ptr %p", rest=f"@g = {variable}")
+        for x in ("%x", "2.0")
+    )
+    assert wb.check(before, after).kind == expected
+
+
+def test_a_changed_initialiser_is_not_hidden():
+    before = function("%x = load i32, ptr @g; store i32 %x, ptr %p", rest="@g = global i32 1")
+    assert wb.check(before, before.replace("global i32 1", "global i32 2")).kind == "miscompile"
+
+
+def test_shared_memory_outlasts_a_function_but_not_a_kernel():
+    before = function(
+        "store float 1.0, ptr addrspace(3) @s", "", "@s = internal addrspace(3) global float undef"
+    )
+    versions = before, before.replace("1.0", "2.0")
+    assert wb.check(*versions).kind == "miscompile"
+    kernels = (each.replace("define", "define amdgpu_kernel") for each in versions)
+    assert wb.check(*kernels).kind == "identical"
+
+
+@pytest.mark.parametrize("attribute", ["byval(float)", "dead_on_return"])
+def test_a_store_that_the_caller_cannot_see_may_go(attribute):
+    parameters = f"ptr {attribute} %p, ptr %q"
+    before = function(f"{LOAD}; store float 1.0, ptr %p; {KEEP}", parameters)
+    assert wb.check(before, function(f"{LOAD}; {KEEP}", parameters)).kind == "identical"
+
+
+@pytest.mark.parametrize(("distance", "expected"), [(7, "miscompile"), (8, "identical")])
+def test_memcpy_in_place_of_memmove(distance, expected):
+    before = function(
+        f"%n = getelementptr i8, ptr %p, i64 {distance};"
+        "call void @llvm.memmove.p0.p0.i64(ptr %p, ptr %n, i64 8, i1 false)"
+    )
+    assert wb.check(before, before.replace("memmove", "memcpy")).kind == expected
+
+
+def test_a_loop_from_one_pointer_to_another_is_not_waited_for():
+    before = function(
+        "br label %l; l: %i = phi ptr [%p, %0], [%n, %l]; store float 1.0, ptr %i;"
+        "%n = getelementptr float, ptr %i, i64 1; %c = icmp eq ptr %n, %q;"
+        "br i1 %c, label %x, label %l; x:"
+    )
+    verdict = wb.check(before, before.replace("1.0", "2.0"))
+    assert (verdict.kind, verdict.example.before, verdict.example.after) == ("miscompile", 1, 2)
+
+
+def test_opencl_is_run_by_several_threads():
+    before = function(
+        "%i = call i64 @_Z13get_global_idj(i32 0); %g = getelementptr float, ptr %p, i64 %i;"
+        "store float 1.0, ptr %g",
+        rest="declare i64 @_Z13get_global_idj(i32)",
+    )
+    assert wb.check(before, before.replace("1.0, ptr %g", "1.0, ptr %p")).kind == "miscompile"
+
+
+@pytest.mark.parametrize(("most", "expected"), [(32, "identical"), (40, "miscompile")])
+def test_no_more_threads_run_than_the_function_states(most, expected):
+    before = f"""define i32 @f() "amdgpu-flat-work-group-size"="1,{most}" {{
+      %i = call i32 @llvm.amdgcn.workitem.id.x()
+      %j = and i32 %i, 31
+      ret i32 %j }}"""
+    after = before.replace("ret i32 %j", "ret i32 %i")
+    assert wb.check(before, after, target="gfx942").kind == expected

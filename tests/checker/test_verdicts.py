@@ -177,8 +177,9 @@ def test_errors_are_measured_against_the_exact_value():
 
 def test_errors_of_results_in_memory():
     product = wb.kernel("A @ B", shapes={"A": (2, 2), "B": (2, 2)}, flags="contract")
-    errors = wb.run(product, ["matrix-lower"]).steps[0].verdict.evidence.errors
-    assert len(errors.before) == 4 * errors.inputs and np.median(errors.after) < 0.5
+    evidence = wb.run(product, ["matrix-lower"]).steps[0].verdict.evidence
+    errors, ordinary = evidence.errors, evidence.comparisons[0].inputs.ordinary.sum()
+    assert len(errors.before) == 4 * ordinary and np.median(errors.after) < 0.5
 
 
 def test_an_input_is_followed_to_where_the_versions_part():

@@ -113,3 +113,13 @@ def test_the_widget_follows_its_controls():
     stepper._act("step", "%gruop")
     assert "Did you mean" in pane.html
     assert "%group" in stepper._repr_mimebundle_()["text/plain"]
+
+
+@pytest.mark.parametrize(
+    ("found", "expected"),
+    [(np.array([1000, 1], np.int32), [1000, 2]), (np.float32([np.inf, 1]), [np.inf, 2.0])],
+)
+def test_rounding_is_not_blamed_for_integers_or_beside_an_infinity(found, expected):
+    copy = "define void @f(ptr %p) { %x = load <8 x i8>, ptr %p\n store <8 x i8> %x, ptr %p"
+    comparison = wb.simulate(copy + "\n ret void }", found).expect(0, expected)
+    assert not comparison and comparison.pattern == ""

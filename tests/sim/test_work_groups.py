@@ -344,3 +344,16 @@ def test_a_reduction_as_clang_compiles_it(chip, level):
     by_reference = np.array([999, 3], np.int32)
     result = wb.simulate(text, np.zeros(1, np.int32), x, by_reference, threads=128, grid=3)
     assert result.buffers[0][0] == 3 * x[:999].sum() and result.notes == []
+
+
+@pytest.mark.parametrize("has_barrier", [False, True])
+def test_a_missing_barrier_between_warps_is_noted(has_barrier):
+    kernel = f"""@s = addrspace(3) global [64 x i32] undef
+    define i32 @f() {{
+      %id = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+      %own = getelementptr i32, ptr addrspace(3) @s, i32 %id
+      store i32 %id, ptr addrspace(3) %own
+      {"call void @llvm.nvvm.barrier.cta.sync.aligned.all(i32 0)" * has_barrier}
+      %first = load i32, ptr addrspace(3) @s
+      ret i32 %first }}"""
+    assert len(wb.simulate(kernel, target="sm_80", threads=64).notes) == (not has_barrier)

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workbench.checker.outputs import excluded
 from workbench.ir.core import Function, Instruction, Module
 from workbench.ir.effects import is_volatile
 from workbench.ir.types import Type
@@ -13,6 +12,7 @@ from workbench.numerics.arrays import Array
 from workbench.sim.faults import place
 from workbench.sim.machine import Event
 from workbench.sim.ops.table import immediate
+from workbench.sim.promises import excluded
 from workbench.sim.values import Value
 
 _MATRIX_LOAD, _MATRIX_STORE = "llvm.matrix.column.major.load", "llvm.matrix.column.major.store"
@@ -63,7 +63,7 @@ def alias_tag(inst: Instruction) -> str:
 
 
 class Promises:
-    """An observer that keeps the volatile accesses, and the first one that is misaligned."""
+    """An observer that keeps the volatile accesses, the first misaligned one, and the branches."""
 
     def __init__(self, module: Module, trials: int, threads: int) -> None:
         self._module, self._threads = module, threads
@@ -71,12 +71,15 @@ class Promises:
         self.stored_nan = np.zeros(trials, bool)
         self._volatile: list[tuple[Access, Array | None]] = []
         self._stack: list[Array] = []
+        self.left_by: set[tuple[Function, int]] = set()  # the terminators that some trial ran
         self.misaligned: tuple[Function, Instruction, int] | None = None  # and the trial
 
     def __call__(self, event: Event) -> None:
         inst = event.instruction
         if inst.op == "alloca" and isinstance(event.result, Value):
             self._stack.append(event.result.data)
+        if inst.op in ("br", "switch", "ret") and (event.active is None or event.active.any()):
+            self.left_by.add((event.function, inst.id))
         if inst.op not in _ADDRESS:
             return
         if inst.op == "load" and (node := _RANGE.search(inst.metadata)):

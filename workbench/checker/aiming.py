@@ -9,14 +9,14 @@ from workbench.checker.programs import Program
 from workbench.checker.survey import Need
 from workbench.numerics.arrays import Array
 
-_ACCESSES = re.compile(r"load|store|atomicrmw|cmpxchg|llvm\.mem|^call$")
+ACCESSES = re.compile(r"load|store|atomicrmw|cmpxchg|llvm\.mem|^call$")
 
 
 def order_of_accesses(program: Program) -> list[object]:
     """The same for two versions that make the same accesses in the same places."""
     found: list[object] = []
     for function in program.reached:
-        values, accesses = function.values(), set(filter(_ACCESSES.search, function.ops))
+        values, accesses = function.values(), set(filter(ACCESSES.search, function.ops))
         for inst in function.instructions():
             if inst.op in accesses or inst.op in ("br", "switch"):
                 operands = [values[x] for x in inst.operands if isinstance(x, int) and x in values]

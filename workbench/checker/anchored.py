@@ -4,12 +4,15 @@ If both have the same loads, stores, calls, phis and branches in the same order,
 them, and they agree wherever each anchor gets the same operands.
 """
 
+import re
 from collections.abc import Iterator
 
 from workbench.checker.slices import Inseparable, alone, computes, cone
 from workbench.ir import cfg
+from workbench.ir.attributes import denormal_mode
 from workbench.ir.constants import Const
 from workbench.ir.core import Function, Instruction, Module, Operand, Parameter
+from workbench.ir.types import DOUBLE, FLOAT
 
 _LARGEST = 1000  # instructions in a slice
 
@@ -28,10 +31,11 @@ class _Version:
         )
         self.numbers: dict[Operand, int] = {id: ~k for k, id in enumerate(fixed)}
         self._fixed = set(self.numbers)
+        modes = [denormal_mode(function, type) for type in (FLOAT, DOUBLE)]
         for inst in instructions:
             if inst.id not in self._fixed:
                 operands = [self.numbers.get(each, each) for each in inst.operands]
-                key = inst.op, inst.type, inst.flags, inst.details, *operands
+                key = inst.op, inst.type, inst.flags, inst.details, *modes, *operands
                 self.numbers[inst.id] = known.setdefault(key, len(known))
 
     def cut(self, root: Operand, shared: set[int]) -> tuple[list[Instruction], dict[int, int]]:
@@ -70,7 +74,9 @@ def differences(
 def _outline(inst: Instruction) -> tuple[object, ...]:
     details = inst.details
     said = details.callee, details.element, details.predicate, details.volatile, details.atomic
-    return inst.op, inst.type, len(inst.operands), *said
+    # In quotes stand inline assembly and the rounding mode of a constrained call.
+    quoted = re.findall(r'"[^"]*"', details.template)
+    return inst.op, inst.type, len(inst.operands), *said, *quoted
 
 
 def _slices(

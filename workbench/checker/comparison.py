@@ -9,8 +9,9 @@ from workbench.checker.inputs import Inputs
 from workbench.checker.outputs import Output, differs
 from workbench.checker.permission import Permission
 from workbench.checker.programs import MAX_STEPS, Program, Result
+from workbench.ir.core import Function
 from workbench.numerics.arrays import Array
-from workbench.sim.faults import Fault
+from workbench.sim.faults import Fault, Unsupported
 
 _WITNESSES = 32
 _MOST_VALUES = 12_000_000  # that are kept to work out what is permitted
@@ -39,11 +40,13 @@ class Comparison:
         self.differing: list[Array] = []  # for each output
         self.forbidden: list[Array] = []
         self.faults: list[Fault] = []  # the new version's
+        self.left_by: set[tuple[Function, int]] = set()  # the terminators that it ran
         self.complaint = ""  # about a volatile or a misaligned access
         self.doubt = ""
         self.wrong = self.changed = np.zeros(0, bool)  # by trial
         with np.errstate(all="ignore"):
             self._compare()
+        self.left_out = len(inputs) - len(self.inputs)
 
     def _compare(self) -> None:
         while True:
@@ -55,13 +58,14 @@ class Comparison:
             if not undefined.any():
                 break
             self.undefined += old.run.faults
+            self._watch_traps(old.run.faults)
             defined = np.flatnonzero(~undefined)
             self.inputs, self.kept = self.inputs.take(defined), self.kept[defined]
             if not len(defined):
                 return
         kept = Promises(self.after.module, len(self.inputs), self.after.threads)
         new = self.after.run(self.inputs, kept)
-        names = old.shared_globals(new)
+        names, self.left_by = old.shared_globals(new), kept.left_by
         self.old, self.new, self.faults = old.outputs(names), new.outputs(names), new.run.faults
         finished = ~new.faulted[:, None]
         pairs = zip(self.old, self.new, strict=True)
@@ -71,10 +75,20 @@ class Comparison:
         if self._licensed:
             self.wrong = np.zeros(len(self.inputs), bool)
             return
+        if unknown := old.unknown_globals():
+            self.doubt = f"it uses {unknown[0]}, whose contents another module defines"
         self._rule(new)
         if not self.wrong.any() and (broken := broken_promise(promised, kept, len(self.inputs))):
             self.complaint, trial = broken
             self.wrong = np.arange(len(self.inputs)) == trial
+
+    def _watch_traps(self, faults: list[Fault]) -> None:
+        """A trap is defined behaviour, though it leaves no results to compare."""
+        trapped = self._by_trial([f.trials[:, None] for f in faults if f.kind == "trap"])
+        if trapped.any() and not self._licensed:
+            new = self.after.run(self.inputs.take(np.flatnonzero(trapped)))
+            if count := int((~new.faulted).sum()):
+                self.doubt = f"the original traps on {count:,} inputs where the new version goes on"
 
     def _rule(self, new: Result) -> None:
         crashed = self._by_trial([f.trials[:, None] for f in self.faults if f.kind != "step-limit"])
@@ -118,6 +132,10 @@ class Comparison:
 
     def fails_on(self, inputs: Inputs) -> Array:
         """For each of those inputs, whether the new version is wrong on it, in the same way."""
-        other, fails = self.on(inputs), np.zeros(len(inputs), bool)
+        fails = np.zeros(len(inputs), bool)
+        try:
+            other = self.on(inputs)
+        except Unsupported:  # one of them takes a path that the first inputs did not
+            return fails
         fails[other.kept] = other.wrong & (other.complaint == self.complaint)
         return fails

@@ -61,7 +61,7 @@ class Evidence:
         outputs = exact.result.outputs([each.name for each in comparison.old])
         with np.errstate(all="ignore"):
             value: Decimal = exact.of(outputs[output])[0, lane]
-        return value if value.is_finite() else None
+        return value if value.is_finite() and not exact.rounded else None
 
     def follow(self, given: object = None) -> Followed:
         comparison = self.comparisons[0]

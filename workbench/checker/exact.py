@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from workbench.checker.comparison import Comparison
-from workbench.checker.flow import Flow, Lanes, Operation
+from workbench.checker.flow import EXTREMES, KEEPS, REARRANGES, Flow, Lanes, Operation
 from workbench.checker.inputs import Inputs
 from workbench.checker.outputs import RESULT, Output
 from workbench.checker.programs import Program, Result
@@ -16,6 +16,7 @@ from workbench.checker.shadow import Column
 from workbench.numerics.arrays import Array
 from workbench.numerics.formats import FloatFormat
 from workbench.sim.machine import Event
+from workbench.sim.ops.table import name_of
 from workbench.sim.values import ANY_UNDEF, POISON, Value
 
 DIGITS = 200
@@ -39,6 +40,7 @@ _OPERATIONS: dict[str, Callable[..., Array]] = {
     "div": np.true_divide,
     "fma": lambda a, b, c: a * b + c,
 }
+_MOVES = {*EXTREMES, *KEEPS, *REARRANGES, "llvm.masked.load"}
 _decimals = np.frompyfunc(Decimal, 1, 1)
 
 
@@ -47,7 +49,6 @@ class Errors(NamedTuple):
 
     before: Array
     after: Array
-    inputs: int
     rounded: list[str]  # functions whose results were taken as the simulator gave them
 
 
@@ -65,7 +66,11 @@ class Exact(Flow):
     def settle(self, operation: Operation, ids: Array, data: Array) -> tuple[Array, Array]:
         kind, operands = operation.kind, [self._exact[each.ids] for each in operation.arguments]
         if kind == "leaf":
+            # An unknown function of rounded operands says nothing about that of the exact ones.
             exact = _decimals(data.astype(np.float64))
+            for argument, own in zip(operation.arguments, operands, strict=True):
+                moved = own != _decimals(argument.data.astype(np.float64))
+                exact = np.where(moved.any(axis=1, keepdims=True), _decimals("NaN"), exact)
         elif kind == "copy":
             same = np.signbit(operation.arguments[0].data) == np.signbit(data)
             exact = np.where(same, operands[0], -operands[0])
@@ -83,15 +88,19 @@ class Exact(Flow):
         inst = event.instruction
         if inst.op in _FUNCTIONS and isinstance(event.result, Value):
             return self.operate(Operation(inst.op, (self.operand(event, 0),)), event.result.data)
-        result = super()._computed(event)
+        if (result := super()._computed(event)) or not isinstance(event.result, Value):
+            return result
         callee = self.program.module.by_name.get(inst.details.callee)
-        computes = any(type.format for type in event.types) and callee and not callee.blocks
-        if result is None and computes and not any(x in inst.op for x in ("min", "max", "matrix")):
-            self.rounded[inst.op.removeprefix("llvm.") if inst.op != "call" else callee.name] = None  # type: ignore[union-attr]
-        return result
+        is_opaque = inst.op == "frem" or (callee and not callee.blocks and inst.op not in _MOVES)
+        floats = [slot for slot, type in enumerate(event.types) if type.format]
+        if not (is_opaque and floats):
+            return None
+        self.rounded[name_of(inst).removeprefix("llvm.")] = None
+        arguments = tuple(self.operand(event, slot) for slot in floats)
+        return self.operate(Operation("leaf", arguments), event.result.data)
 
     def of(self, output: Output) -> Array:
-        """A Decimal for each element; NaN for one that was not computed."""
+        """A Decimal for each element; NaN for one that was not computed, or is not known."""
         shape, ids = output.value.data.shape, None
         if output.name == RESULT and self.returned.size == shape[0] * shape[1]:
             ids = self.returned.reshape(shape)
@@ -104,7 +113,7 @@ class Exact(Flow):
                 ids = None if ids is None else ids[:: self.program.threads]
         ids = np.zeros(shape, np.intp) if ids is None else ids
         current = self._was_computed[ids] & (self.values[ids] == output.value.data.astype(float))
-        return self._exact[ids * current]
+        return self._exact[ids * (current & (not self.lost_track))]
 
 
 def ulps(values: Array, exact: Array, format: FloatFormat) -> Array:
@@ -123,7 +132,7 @@ def errors_of(comparison: Comparison) -> Errors:
     trials = np.flatnonzero(comparison.inputs.ordinary)[:count]
     before, after = [np.zeros(0)], [np.zeros(0)]
     if not len(trials):
-        return Errors(before[0], after[0], 0, [])
+        return Errors(before[0], after[0], [])
     exact = Exact(comparison.before, comparison.inputs.take(trials))
     own = exact.result.outputs([each.name for each in comparison.old])
     for output, old, new in zip(own, comparison.old, comparison.new, strict=True):
@@ -135,7 +144,7 @@ def errors_of(comparison: Comparison) -> Errors:
                     usable &= (np.isfinite(value.data) & ~value.has(POISON | ANY_UNDEF))[trials]
             before.append(ulps(old.value.data[trials][usable], wanted[usable], format))
             after.append(ulps(new.value.data[trials][usable], wanted[usable], format))
-    return Errors(np.concatenate(before), np.concatenate(after), len(trials), list(exact.rounded))
+    return Errors(np.concatenate(before), np.concatenate(after), list(exact.rounded))
 
 
 def distances(old: Output, new: Output) -> Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,8 +12,9 @@ from workbench.checker.inputs import Inputs
 from workbench.checker.outputs import Output
 from workbench.checker.shrink import shrink
 from workbench.display import Displayable
+from workbench.ir.types import Type
 from workbench.numerics.arrays import Array
-from workbench.sim.values import POISON, UNDEF, Value, dtype_of, signed
+from workbench.sim.values import POISON, UNDEF, Value, as_numpy, dtype_of
 
 _SHRINKING_VALUES = 150_000  # in one batch of simpler inputs
 
@@ -31,14 +33,14 @@ class Example(Displayable):
 
     _view = "numbers:example_view"
 
-    inputs: dict[str, Any]  # by parameter name, without the %
+    inputs: dict[str, Any]  # by parameter name, without the %; then global variables, with the @
     differences: Sequence[Difference]
     overlaps: Sequence[str] = ()  # how the pointers lie, if they share memory
     fault: str = ""  # what the new version does wrong besides, or in place of, a result
 
     @property
     def arguments(self) -> tuple[Any, ...]:
-        return tuple(self.inputs.values())
+        return tuple(value for name, value in self.inputs.items() if not name.startswith("@"))
 
     @property
     def place(self) -> str | None:
@@ -53,23 +55,22 @@ class Example(Displayable):
         return self.differences[0].after if self.differences else None
 
 
-def as_given(data: Array, bits: int) -> Array:
-    """Integers as a user would write them."""
-    if data.dtype.kind not in "uO":
-        return data
-    return data != 0 if bits == 1 else signed(data, bits or 64)
-
-
-def shown(value: Value, bits: int, row: int, lane: int) -> Any:
+def shown(value: Value, type: Type, row: int, lane: int) -> Any:
     for bit, word in ((POISON, "poison"), (UNDEF, "undef")):
         if value.has(bit)[row, lane]:
             return word
-    return as_given(value.data[row], bits)[lane]
+    return as_numpy(Value(value.data[row]), type)[lane]
+
+
+def digits(value: Any) -> str:
+    """The shortest that give the value back in its own type."""
+    # Python refuses to print a very long integer.
+    return str(Decimal(value) if isinstance(value, int) else value).lower()
 
 
 def arguments_of(inputs: Inputs, trial: int) -> dict[str, Any]:
     """Pointers into one memory become views of one array."""
-    rows = [as_given(store.data[trial].copy(), store.element.bits) for store in inputs.stores]
+    rows = [as_numpy(Value(store.data[trial].copy()), store.element) for store in inputs.stores]
     found = {}
     for parameter, (store, offsets) in zip(inputs.parameters, inputs.places, strict=True):
         row, threads = rows[store], inputs.stores[store].threads
@@ -83,7 +84,8 @@ def arguments_of(inputs: Inputs, trial: int) -> dict[str, Any]:
         elif threads == 1 and not parameter.type.is_vector:
             row = row[0]
         found[parameter.name[1:].strip('"')] = row
-    return found
+    named = zip(inputs.stores, rows, strict=True)
+    return found | {store.name: row for store, row in named if store.name.startswith("@")}
 
 
 def overlaps_of(inputs: Inputs, trial: int) -> list[str]:
@@ -113,7 +115,7 @@ def example_at(comparison: Comparison, trial: int, masks: Sequence[Array]) -> Ex
 
 
 def _at(output: Output, trial: int, lane: int) -> Any:
-    return shown(output.value, output.type.bits, trial, lane)
+    return shown(output.value, output.type, trial, lane)
 
 
 def smallest_failure(comparison: Comparison) -> tuple[Comparison, int]:

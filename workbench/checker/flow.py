@@ -212,9 +212,8 @@ class Flow:
         inst, op = event.instruction, event.instruction.op
         known = [self._ids.get(operand) for operand in inst.operands]
         if event.entering:
-            passed = known[
-                len(known) - len(event.operands) :
-            ]  # an indirect call has its callee first
+            # An indirect call has its callee first.
+            passed = known[len(known) - len(event.operands) :]
             for parameter, ids in zip(event.entering.parameters, passed, strict=False):
                 self._bind(parameter.id, ids, event.active)
         elif op in REARRANGES:
@@ -227,7 +226,7 @@ class Flow:
             return np.where(event.result.data == a.data, a.ids, b.ids)
         elif op == "call" and inst.type.format and self.returned.shape[1] == inst.type.lanes:
             return self.returned
-        else:
+        elif op != "getelementptr":
             return self._through_memory_or_out(event, known)
         return None
 
@@ -259,9 +258,9 @@ class Flow:
         for slot in floats:
             known[slot] = self.operand(event, slot).ids
         if inst.op == "ret" and floats and (ids := known[0]) is not None:
-            kept = event.active is not None and self.returned.shape == ids.shape
-            active = event.active if kept and event.active is not None else np.ones(1, bool)
-            self.returned = np.where(active[:, None], ids, self.returned if kept else 0)
+            if event.active is not None and self.returned.shape == ids.shape:
+                ids = np.where(event.active[:, None], ids, self.returned)
+            self.returned = ids
             return None
         loaded = self.memory.follow(event, access_of(event), known[0] if known else None)
         if inst.op == "load" and not inst.type.format and self.memory.written():

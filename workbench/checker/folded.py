@@ -32,9 +32,8 @@ def readings(
     given = np.array(sorted({1.0, *old}))
     found: dict[float, list[Fraction]] = {size: [] for size in new}
     level = given
-    origins: list[
-        tuple[Array, tuple[int, ...]]
-    ] = []  # of each level: where in the last one's table
+    # Of each level: where its numbers stand in the table that the level before gave.
+    origins: list[tuple[Array, tuple[int, ...]]] = []
 
     def exact(depth: int, index: int) -> Fraction:
         if not depth:

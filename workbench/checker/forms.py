@@ -82,7 +82,7 @@ class Forms:
         rivals = whole.sum(axis=0) > 1
         taken = np.where(rivals & self._runner_up, ranked[1], ranked[0])
         results = [np.where(form.possible, form.result, data) for form in forms]
-        for index in np.unique(taken):
+        for index in set(taken.tolist()):
             data = np.where(taken == index, results[index], data)
         doubtful = np.zeros((1, 1), bool)
         for result, has in zip(results, whole, strict=True) if rivals.any() else ():

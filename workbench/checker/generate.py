@@ -9,12 +9,12 @@ from workbench.checker import samples
 from workbench.checker.aiming import aimed_offsets
 from workbench.checker.given import Given, Range, read_given
 from workbench.checker.inputs import Inputs, Place, Store
-from workbench.checker.outputs import excluded
 from workbench.checker.programs import MAX_STEPS, Program, Unrunnable
 from workbench.checker.survey import Need, Survey, has_loops, steering, survey
 from workbench.ir.core import Parameter
 from workbench.ir.types import I8, Type
 from workbench.numerics.arrays import Array
+from workbench.sim.promises import excluded
 from workbench.sim.values import DESCRIPTOR_SPACE, FAT_POINTER_SPACE, dtype_of, wrapped
 
 MOST_TRIALS, FEWEST_TRIALS = 640, 8
@@ -26,6 +26,7 @@ _SURVEYED = 8
 _REACHES = (70, 19, 7)
 _QUICK_STEPS, _USUAL_STEPS = 4000, 20_000
 _SLACK = 64  # elements
+_DISCARDED = ("byval", "dead_on_return")
 _LANES_ALIKE = 16  # gfx11's matrix instructions want their operands repeated at this distance
 
 _Placing = Callable[[Sequence[Need]], list[Array]]  # gives each pointer's offset in each trial
@@ -57,6 +58,10 @@ class Generator:
             found = survey(self._program, self._numbers, self._trials, max_steps)
             if found.unfinished <= (0 if max_steps == _QUICK_STEPS else 0.5):
                 break
+            if found.compares_pointers and max_steps == _USUAL_STEPS:
+                raise Unrunnable(
+                    "it loops from one pointer to another, and such a pair is not made up"
+                )
         return replace(found, max_steps=max(found.max_steps, _USUAL_STEPS))
 
     def learn_types_from(self, other: Program) -> None:
@@ -77,6 +82,7 @@ class Generator:
         reads its indices or trip counts from there; and it repeats values across a wavefront.
         """
         work = max(self.survey.work, other_work, *(n.high // 8 for n in self.survey.needs.values()))
+        work = max(work, sum(count for _, count in self._program.variables.values()))
         trials = self._own_trials(min(MOST_TRIALS, _VALUES_IN_ALL // max(work, 1)))
         self._start(trials, tame=tame)
         groups = self._overlapping()
@@ -98,12 +104,12 @@ class Generator:
 
     @property
     def all_given(self) -> bool:
-        return len(self._given) == len(self._parameters)
+        return len(self._given) == len(self._parameters) and not self._program.variables
 
     def _own_trials(self, wanted: int) -> int:
         values = [each for each in self._given.values() if not isinstance(each, Range)]
         counts = [1 if isinstance(each, list) else len(each) for each in values]
-        if max(counts, default=1) > 1 or len(counts) == len(self._parameters):
+        if max(counts, default=1) > 1 or (self.all_given and len(values) == len(self._given)):
             return max(counts, default=1)
         return max(wanted, FEWEST_TRIALS)
 
@@ -143,8 +149,7 @@ class Generator:
                 if given or self._tame:
                     low, high = map(int, given or Range(0, 3))
                     return wrapped(random.integers(low, high, shape, endpoint=True), element.bits)
-                values = samples.integers(random, element.bits, shape, self._integers)
-                return wrapped(values, element.bits)
+                return samples.integers(random, element.bits, shape, self._integers)
             if given:
                 share = random.random(shape)
                 return np.asarray(given.low * (1 - share) + given.high * share, dtype_of(element))
@@ -157,7 +162,7 @@ class Generator:
         needs = self.survey.needs
         for index, need in needs.items():
             parameter = self._parameters[index]
-            alone = any(word in parameter.attributes for word in ("noalias", "byval", "sret"))
+            alone = any(word in parameter.attributes for word in ("noalias", "sret", *_DISCARDED))
             alone |= index in self._apart or index in self._given or bool(need.fields)
             if not alone and need.high > need.low and len(need.tags) <= 1:
                 kind = "".join(need.tags) if mix_types else (need.element, *need.tags)
@@ -179,12 +184,11 @@ class Generator:
             group.sort(key=lambda index: self.survey.needs[index].element.bits)
             store, offsets = self._memory(group, placed if placed and group[1:] else self._offsets)
             places |= {i: Place(len(stores), at) for i, at in zip(group, offsets, strict=True)}
-            stores.append(store)
-        chosen = all(
-            index in self._given
-            for index, (store, _) in places.items()
-            if stores[store].element.format
-        )
+            attributes = self._parameters[group[0]].attributes
+            stores.append(store._replace(discarded=any(x in attributes for x in _DISCARDED)))
+        for name, (element, count) in self._program.variables.items():
+            stores.append(Store(f"@{name}", element, self._values(element, count)))
+        chosen = all(store.fixed for store in stores if store.element.format)
         ordinary = samples.is_ordinary(self._trials) | chosen
         return Inputs(self._parameters, [places[i] for i in sorted(places)], stores, ordinary)
 
@@ -194,7 +198,7 @@ class Generator:
         uniform = self._program.function.is_kernel or "inreg" in parameter.attributes
         if threads == 1 or uniform or store.fixed or parameter.id in self._least:
             return store
-        different = _LANES_ALIKE if self._tame else threads
+        different = _LANES_ALIKE if self._tame and not threads % _LANES_ALIKE else threads
         data = self._values(store.element, different * parameter.type.lanes)
         return store._replace(data=np.tile(data, threads // different), threads=threads)
 

@@ -14,7 +14,7 @@ from workbench.sim.values import Value
 
 
 class Store(NamedTuple):
-    """The numbers of one scalar or vector argument, or the memory that pointers point into."""
+    """The numbers of an argument or a global variable, or the memory that pointers point into."""
 
     name: str
     element: Type
@@ -23,6 +23,10 @@ class Store(NamedTuple):
     fixed: bool = False  # the user chose it, so shrinking leaves it alone
     threads: int = 1  # how many threads have their own value, side by side in a row
     views: Mapping[str, Type] = {}  # by name: the pointers into it that are to another type
+    discarded: bool = False  # the caller does not see what the function leaves there
+
+    def as_bytes(self) -> Array:
+        return np.ascontiguousarray(self.data).view(np.uint8)
 
     def value(self) -> Value:
         return Value(self.data.reshape(len(self.data) * self.threads, -1))
@@ -58,12 +62,12 @@ class Inputs:
         """The stores that pointers point into."""
         return sorted({store for store, offsets in self.places if offsets is not None})
 
+    @property
+    def variables(self) -> list[Store]:
+        return [store for store in self.stores if store.name.startswith("@")]
+
     def for_simulator(self) -> tuple[list[Argument], dict[int, Buffer]]:
-        buffers = {
-            index: Buffer(np.ascontiguousarray(store.data).view(np.uint8), store.name)
-            for index, store in enumerate(self.stores)
-            if index in self.memories
-        }
+        buffers = {i: Buffer(self.stores[i].as_bytes(), self.stores[i].name) for i in self.memories}
         arguments: list[Argument] = [
             self.stores[store].value() if at is None else Pointer(buffers[store], at)
             for store, at in self.places

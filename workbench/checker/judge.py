@@ -1,13 +1,15 @@
 """The verdict on two versions of one function, by running both."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from workbench.checker.aiming import order_of_accesses
+from workbench.checker.aiming import ACCESSES, order_of_accesses
 from workbench.checker.comparison import Comparison
 from workbench.checker.evidence import Evidence
-from workbench.checker.generate import Generator
+from workbench.checker.generate import FEWEST_TRIALS, Generator
 from workbench.checker.programs import Program, Unrunnable, is_matrix_instruction, threads_needed
 from workbench.checker.survey import work_of
+from workbench.checker.variables import open_variables
 from workbench.checker.verdict import Kind, Verdict
 from workbench.ir.attributes import denormal_mode
 from workbench.ir.core import Function, Module
@@ -17,6 +19,7 @@ from workbench.sim.faults import NoModel, Unsupported
 from workbench.targets.chips import Target
 
 _PERMISSIONS = ("contract", "reassoc", "arcp", "nsz", "nnan", "ninf")
+_NAMED_BLOCKS = 4
 _MATRIX_WORK = 16  # what a matrix instruction costs for each element of its result
 
 
@@ -26,7 +29,10 @@ def programs(
     """An original that cannot tell lanes apart is run by one thread, whatever it has become."""
     threads = threads_needed(before, old, target)
     later = threads if threads > 1 else threads_needed(after, new, target)
-    return Program(before, old, target, threads), Program(after, new, target, later)
+    first, second = Program(before, old, target, threads), Program(after, new, target, later)
+    if before.globals and any(map(ACCESSES.search, first.ops)):
+        first = replace(first, variables=open_variables(before, after, first.constants))
+    return first, second
 
 
 def judge(
@@ -48,6 +54,8 @@ def judge(
     evidence = Evidence(defined)
     kind, reason = _conclusion(evidence, trials, changed, licensed)
     notes = _notes(before, after, comparisons)
+    if not evidence.failed:
+        notes += _gaps(comparisons, made_up=inputs is None)
     return Verdict(kind, reason, name, trials, changed, notes=notes, evidence=evidence)
 
 
@@ -87,10 +95,7 @@ def _compare(
     # Bytes read as another type are wild values, on which only sameness can be judged.
     same = not any(each.changed.any() for each in comparisons)
     if aimed := generator.aimed(len(batches[0]) // 2, mix_types=same):
-        each = Comparison(
-            before, after, aimed, work=work, max_steps=survey.max_steps, licensed=licensed
-        )
-        if each.wrong.any():
+        if (each := comparisons[0].on(aimed)).wrong.any():
             comparisons.append(each)
     return comparisons
 
@@ -137,3 +142,25 @@ def _notes(before: Program, after: Program, comparisons: Sequence[Comparison]) -
     if count := sum(int(fault.trials.sum()) for fault in faults):
         notes.append(f"{count:,} more inputs were left out, where the original stops: {faults[0]}")
     return notes
+
+
+def _gaps(comparisons: Sequence[Comparison], *, made_up: bool) -> Iterator[str]:
+    """Where the test was thin."""
+    first = comparisons[0]
+    if made_up and len(first.inputs) + first.left_out == FEWEST_TRIALS:
+        yield (
+            f"Only {FEWEST_TRIALS} inputs were made up, because it computes so many values. "
+            "wb.check with another seed= tries others."
+        )
+    ran = {terminator for each in comparisons for terminator in each.left_by}
+    missed = [
+        block.name + f" of @{function.name}" * (function is not first.after.function)
+        for function in first.after.reached
+        for block in function.blocks
+        if (last := block.instructions[-1]).op != "unreachable" and (function, last.id) not in ran
+        if any(inst.op != "phi" for inst in block.instructions[:-1])
+    ]
+    if missed:
+        more = f" and {len(missed) - _NAMED_BLOCKS:,} more" * (len(missed) > _NAMED_BLOCKS)
+        names = ", ".join(missed[:_NAMED_BLOCKS])
+        yield f"Blocks of the new version that no input tested: {names}{more}."

@@ -1,7 +1,6 @@
 """What the flags and the denormal mode leave open about one result, as marks."""
 
 import functools
-from collections.abc import Callable
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from workbench.numerics.arithmetic import Arithmetic
 from workbench.numerics.arrays import Array, is_denormal, smallest_normal
 from workbench.numerics.denormals import DenormalMode
 from workbench.sim.machine import Event
+from workbench.sim.ops.floats import ruled_out
 from workbench.sim.values import ANY_UNDEF, POISON, Value, make
 
 _FLUSHING = ("preserve-sign", "positive-zero")
@@ -19,12 +19,6 @@ _CARRIES |= {"call", "llvm.matrix.column.major.load", "llvm.masked.load", "llvm.
 _BITWISE = {"fneg", "llvm.fabs", "llvm.copysign"}
 _IGNORES_SIGN = {"fcmp", "llvm.fabs", "fptosi", "fptoui", "llvm.exp", "llvm.exp2", "llvm.cos"}
 _KEEPS_ZERO = {"fneg", "fpext", "fptrunc", "llvm.sqrt", "llvm.canonicalize", *EXTREMES}
-# By whether `nnan` and `ninf` are set: the values that make poison.
-_BROKEN: dict[tuple[bool, bool], Callable[[Array], Array]] = {
-    (True, False): np.isnan,
-    (False, True): np.isinf,
-    (True, True): lambda data: ~np.isfinite(data),
-}
 
 
 def mark(bits: int, where: Array) -> Array:
@@ -40,10 +34,9 @@ def of_arithmetic(operation: Operation, data: Array, marks: Array, mode: Denorma
         divisor = operation.arguments[1]
         open_sign = np.True_ if "nsz" in flags else divisor.marks & SIGN_FREE != 0
         marks = marks | mark(FREE, (divisor.data == 0) & open_sign & np.isinf(data))
-    if broken := _BROKEN.get(("nnan" in flags, "ninf" in flags)):
-        marks = marks | mark(
-            POISON, functools.reduce(np.logical_or, map(broken, (data, *operands)))
-        )
+    if "nnan" in flags or "ninf" in flags:
+        broken = functools.reduce(np.logical_or, [ruled_out(flags, x) for x in (data, *operands)])
+        marks = marks | mark(POISON, broken)
     for each in operands if mode.inputs in _FLUSHING else ():
         marks = marks | mark(FREE, is_denormal(each))
     if mode.outputs in _FLUSHING:

@@ -1,17 +1,18 @@
 """What a caller can see of a run, and where two runs differ in it."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from workbench.checker.inputs import Inputs
+from workbench.ir.constants import poison
 from workbench.ir.core import Header
 from workbench.ir.layout import Layout
 from workbench.ir.types import Type
-from workbench.numerics.arrays import Array, bits_of, is_denormal
+from workbench.numerics.arrays import Array, bits_of
 from workbench.sim import access
+from workbench.sim.constants import evaluate
 from workbench.sim.launch import Run
 from workbench.sim.values import (
     ANY_UNDEF,
@@ -52,18 +53,18 @@ class Output(NamedTuple):
 
 def outputs_of_value(run: Run, header: Header, trials: int, threads: int) -> list[Output]:
     """The threads of a trial stand side by side."""
-    if run.value is None:
+    if header.returns.kind == "void":
         return []
+    # Where no trial got as far as returning, the outputs must still pair up with another run's.
+    value = evaluate(run.machine, poison(header.returns)) if run.value is None else run.value
 
     def by_trial(array: Array) -> Array:
         return np.broadcast_to(array, (trials * threads, array.shape[1])).reshape(trials, -1)
 
-    found = []
-    for name, type, value in _members(RESULT, header.returns, run.value, run.machine.layout):
-        value = value.marked(POISON, excluded(header.prefix, value.data))
-        indexed = type.is_vector or threads > 1
-        found.append(Output(name, type.scalar, moved(by_trial, value), indexed))
-    return found
+    return [
+        Output(name, type.scalar, moved(by_trial, member), type.is_vector or threads > 1)
+        for name, type, member in _members(RESULT, header.returns, value, run.machine.layout)
+    ]
 
 
 def _members(
@@ -74,32 +75,6 @@ def _members(
         return
     for index, (member, _) in enumerate(access.member_offsets(layout, layout.resolve(type))):
         yield from _members(f"{name}.{index}", member, datum[index], layout)
-
-
-def excluded(attributes: str, data: Array) -> Array:
-    """Where a `nofpclass` or `range` among the attributes rules the value out."""
-    if data.dtype.kind in "uO":
-        bounds = re.search(r"range\(i(\d+) (-?\d+), (-?\d+)\)", attributes)
-        if not bounds:
-            return np.zeros(data.shape, bool)
-        bits, low, high = map(int, bounds.groups())
-        return np.asarray((data.astype(object) - low) % 2**bits >= (high - low) % 2**bits)
-    found = re.search(r"nofpclass\((.*?)\)", attributes)
-    return np.logical_or.reduce(
-        [np.zeros(data.shape, bool)]
-        + [_in_class(name, data) for name in (found[1].split() if found else ())]
-    )
-
-
-def _in_class(name: str, data: Array) -> Array:
-    if name.endswith("nan"):
-        return np.asarray(np.isnan(data) & (name != "snan"))
-    tiny = is_denormal(data)
-    kinds = {"inf": np.isinf(data), "zero": data == 0, "sub": tiny, "all": np.True_}
-    kinds["norm"] = np.isfinite(data) & (data != 0) & ~tiny
-    if name in kinds:
-        return np.broadcast_to(kinds[name], data.shape)
-    return np.asarray(kinds[name[1:]] & (np.signbit(data) == (name[0] == "n")))
 
 
 def outputs_of_memory(bytes: Value, inputs: Inputs, index: int) -> list[Output]:

@@ -3,21 +3,23 @@
 import functools
 import math
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from workbench.checker.inputs import Inputs
 from workbench.checker.outputs import Output, outputs_of_memory, outputs_of_value, typed
+from workbench.checker.variables import element_of
 from workbench.ir.attributes import attribute
 from workbench.ir.constants import Const
 from workbench.ir.core import Function, Instruction, Module
-from workbench.ir.types import I8
+from workbench.ir.types import I8, Type
 from workbench.numerics.arrays import Array
 from workbench.numerics.formats import FloatFormat
-from workbench.sim.constants import find_global
+from workbench.sim.constants import SHARED_SPACE, find_global
 from workbench.sim.launch import Run, execute
 from workbench.sim.machine import Observer
+from workbench.sim.waves import lanes_in_step
 from workbench.targets.chips import Target
 
 MAX_STEPS = 1_000_000
@@ -26,8 +28,10 @@ _BY_ATTRIBUTE = {"no-nans-fp-math": "nnan", "no-infs-fp-math": "ninf"}
 _BY_ATTRIBUTE |= {"no-signed-zeros-fp-math": "nsz"}
 _SEES_OTHER_LANES = re.compile(
     r"llvm\.amdgcn\.(workitem|mbcnt|s?mfma|s?wmma|ds\.|update\.dpp|mov\.dpp|read\w*lane|writelane"
-    r"|permlane|ballot|[if]cmp)|amdgpu\.\w*(mfma|wmma)|llvm\.nvvm\.(read\.ptx\.sreg\.tid|shfl)"
+    r"|permlane|(inverse\.)?ballot|[if]cmp|wave\.(id|reduce))|amdgpu\.\w*(mfma|wmma)"
+    r"|llvm\.nvvm\.(read\.ptx\.sreg\.(tid|laneid)|shfl)|(__ockl_|_Z\d+)get_(local|global)_id"
 )
+_THREADS_OF_A_CPU = 32  # for OpenCL that names no GPU
 _LARGEST_GROUP = 512  # a limit above this is a default, and says nothing about the launch
 
 
@@ -41,6 +45,8 @@ class Program:
     function: Function
     target: Target
     threads: int = 1
+    # The global variables whose contents are made up: the type and the number of their elements.
+    variables: Mapping[str, tuple[Type, int]] = field(default_factory=dict)
 
     @functools.cached_property
     def reached(self) -> list[Function]:
@@ -91,10 +97,12 @@ class Program:
             threads=self.threads,
             observer=observer,
             max_steps=max_steps,
+            variables={store.name[1:]: store.as_bytes() for store in inputs.variables},
         )
         outputs = outputs_of_value(run, self.function.header, len(inputs), self.threads)
         for index, buffer in buffers.items():
-            outputs += outputs_of_memory(run.memory[buffer], inputs, index)
+            if not inputs.stores[index].discarded:
+                outputs += outputs_of_memory(run.memory[buffer], inputs, index)
         return Result(run, outputs)
 
 
@@ -109,19 +117,26 @@ class Result(NamedTuple):
     def shared_globals(self, other: "Result") -> list[str]:
         """The variables that either run used, and that both modules have."""
         found = []
-        for name in sorted(self.run.globals.keys() | other.run.globals.keys()):
+        for name in sorted({*self.run.globals, *other.run.globals}):
             old, new = (find_global(each.run.machine.module, name) for each in (self, other))
             if old and new and old.type == new.type:
                 found.append(f"@{name}")
         return found
 
+    def unknown_globals(self) -> list[str]:
+        """The variables that it used, whose contents were neither stated nor made up."""
+        m = self.run.machine
+        found = {name: find_global(m.module, name) for name in m.globals.keys() - m.given_globals}
+        return sorted(
+            f"@{name}"
+            for name, each in found.items()
+            if each and not each.initial and each.space != SHARED_SPACE
+        )
+
     def _global(self, name: str) -> Output:
         variable = find_global(self.run.machine.module, name[1:])
         assert variable
-        element = variable.type
-        while element.kind in ("array", "vector"):
-            element = element.members[0]
-        element = element if element.bits in (16, 32, 64) else I8
+        element = element_of(self.run.machine.layout, variable.type) or I8
         return Output(name, element, typed(self.run.global_bytes(name[1:]), element), True)
 
     @property
@@ -152,8 +167,11 @@ def function_flags(function: Function) -> frozenset[str]:
 def threads_needed(module: Module, function: Function, target: Target) -> int:
     """One, unless the function can tell its lanes apart: then a wavefront, or its work-group."""
     reached = reached_from(module, function)
-    if not any(_SEES_OTHER_LANES.match(op) for each in reached for op in each.ops):
+    names = {op for each in reached for op in each.ops}
+    if "call" in names:
+        names |= {inst.details.callee for each in reached for inst in each.instructions()}
+    if not any(map(_SEES_OTHER_LANES.match, names)):
         return 1
     stated = attribute(function, "amdgpu-flat-work-group-size") or "0"
     most = int(stated.rpartition(",")[2])
-    return max(target.wave or 32, most if most <= _LARGEST_GROUP else 0)
+    return most if 0 < most <= _LARGEST_GROUP else lanes_in_step(target) or _THREADS_OF_A_CPU

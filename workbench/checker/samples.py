@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from workbench.numerics.arrays import Array
 from workbench.numerics.formats import FloatFormat
+from workbench.sim.values import wrapped
 
 Floats = Array
 Shape = tuple[int, int]
@@ -145,17 +146,23 @@ def floats(
 
 def integers(
     random: np.random.Generator, bits: int, shape: Shape, constants: Sequence[int]
-) -> NDArray[np.int64]:
+) -> Array:
     """Small ones, which overflow nothing; any bits; and the edges of the type and the program."""
-    top = 1 << (min(bits, 64) - 1)
+    top = 1 << (bits - 1)
     edges = [0, 1, -1, top - 1, -top, *(c + step for c in constants for step in (-1, 0, 1))]
     choices = [
         random.integers(-9, 10, shape),
         random.integers(0, 65, shape),
-        random.integers(-top, top, shape),
-        random.choice(np.array([edge % 2**64 for edge in edges], np.uint64), shape).view(np.int64),
+        random.integers(-top, top, shape) if bits <= 64 else _wide(random, bits, shape),
+        random.choice(wrapped(np.array(edges, object), bits), shape),
     ]
     family = random.integers(0, len(choices) + 1, (shape[0], 1))
     family[::4] = 0
     each_its_own = random.integers(0, len(choices), shape)
-    return np.choose(np.where(family == len(choices), each_its_own, family), choices)
+    chosen = np.where(family == len(choices), each_its_own, family)
+    return np.choose(chosen, [wrapped(each, bits) for each in choices])
+
+
+def _wide(random: np.random.Generator, bits: int, shape: Shape) -> Array:
+    numbers = [int.from_bytes(random.bytes(-(-bits // 8))) for _ in range(shape[0] * shape[1])]
+    return np.array(numbers, object).reshape(shape)

@@ -77,7 +77,8 @@ def _simpler(store: Store) -> list[tuple[Array, Array]]:
 
 def _cost(store: Store, row: Array) -> Array:
     if not store.element.format:
-        return np.asarray(np.abs(signed(row, store.element.bits).astype(float) - 0.25))
+        numbers = signed(row, store.element.bits).astype(object if row.dtype.hasobject else float)
+        return np.asarray(np.abs(4 * numbers - 1))  # 0, 1, -1, 2...
     wide = row.astype(np.float64)
     fraction, exponent = np.frexp(np.where(np.isfinite(wide), wide, 0))
     whole = (np.abs(fraction) * 2**53).astype(np.int64)

@@ -15,6 +15,7 @@ from workbench.ir.types import I8, Type
 from workbench.numerics.arrays import Array
 from workbench.sim.launch import Argument, Probe, Run, execute
 from workbench.sim.machine import Event
+from workbench.sim.memory import MAX_BYTES
 from workbench.sim.values import Value
 
 _MOST_FIELDS = 64
@@ -45,6 +46,7 @@ class Survey:
     work: int  # values computed in one trial
     max_steps: int = MAX_STEPS
     unfinished: float = 0.0  # the share of trials that needed more steps
+    compares_pointers: bool = False  # into the memory of different arguments
 
 
 def steering(program: Program) -> dict[int, int]:
@@ -118,18 +120,28 @@ def survey(
             need.element = carried[need.element]
             need.align = max(need.align, need.element.bits // 8)
     unfinished = sum(int(f.trials.sum()) for f in run.faults if f.kind == "step-limit")
-    return Survey(needs, watcher.work * program.threads, max_steps, unfinished / trials)
+    return Survey(
+        needs,
+        watcher.work * program.threads,
+        max_steps,
+        unfinished / trials,
+        watcher.compares_pointers,
+    )
 
 
 class _Watcher:
     def __init__(self) -> None:
         self.work = 0
+        self.compares_pointers = False
         self.seen: dict[tuple[int, int], tuple[Instruction, Type, Array]] = {}
         self.passed: set[tuple[int, str]] = set()  # to a call: an address and its attributes
 
     def __call__(self, event: Event) -> None:
         inst = event.instruction
         self.work += work_of(inst)
+        if inst.op == "icmp" and event.types[0].kind == "ptr":
+            a, b = (int(each.data[0, 0]) for each in event.operands if isinstance(each, Value))
+            self.compares_pointers |= min(a, b, abs(a - b)) > 2 * MAX_BYTES
         passed = zip(inst.details.operand_attributes, event.types, event.operands, strict=False)
         for slot, (attributes, type, value) in enumerate(passed):
             if type.kind == "ptr" and isinstance(value, Value):

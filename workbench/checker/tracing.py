@@ -6,16 +6,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from workbench.checker.accesses import access_of
-from workbench.checker.example import arguments_of, overlaps_of, shown
+from workbench.checker.example import arguments_of, digits, overlaps_of, shown
 from workbench.checker.inputs import Inputs
 from workbench.checker.outputs import same_bits
 from workbench.checker.programs import Program
 from workbench.display import Displayable
 from workbench.ir.core import Function, Instruction, Operand
 from workbench.ir.printer import local_names, print_instruction
+from workbench.ir.types import Type
 from workbench.numerics.arrays import Array
 from workbench.sim.machine import Event
 from workbench.sim.values import POISON, UNDEF, Value, moved
@@ -29,12 +28,12 @@ class Line(NamedTuple):
     function: Function
     instruction: Instruction
     value: Value  # one row: of the first thread that ran it
-    bits: int
+    type: Type
     addresses: Array | None  # of a store
     sources: list[int]  # the lines that computed its operands
 
     def lanes(self) -> list[Any]:
-        return [shown(self.value, self.bits, 0, lane) for lane in range(self.value.data.shape[1])]
+        return [shown(self.value, self.type, 0, lane) for lane in range(self.value.data.shape[1])]
 
 
 class Pair(NamedTuple):
@@ -99,7 +98,7 @@ def _lines(program: Program, inputs: Inputs) -> tuple[list[Line], str]:
             at = access.addresses[row % len(access.addresses)] if access and gives else None
             sources = [latest[each] for each in inst.operands if each in latest]
             latest[inst.id] = len(lines)
-            lines.append(Line(event.function, inst, own, type.scalar.bits, at, sources))
+            lines.append(Line(event.function, inst, own, type, at, sources))
 
     faults = program.run(inputs, observe).run.faults
     return lines, str(faults[0]) if faults else ""
@@ -173,7 +172,7 @@ def _match_by_use(
 
 
 def _content(line: Line) -> object:
-    return line.instruction.op, line.value.data.dtype, *map(repr, line.value.data[0].tolist())
+    return line.instruction.op, line.value.data.dtype, *map(digits, line.value.data[0].tolist())
 
 
 def _differ(old: Line, new: Line) -> bool:
@@ -186,12 +185,13 @@ def _stored(lines: list[Line]) -> dict[int, set[str]]:
     for line in lines:
         if line.addresses is not None:
             for address, lane in zip(line.addresses.tolist(), line.lanes(), strict=True):
-                stored.setdefault(address, set()).add(repr(lane))
+                stored.setdefault(address, set()).add(digits(lane))
     return stored
 
 
 def _stores_anew(line: Line, stored: dict[int, set[str]]) -> bool:
     """It writes a value that the original never wrote there, though it wrote others."""
-    places = np.zeros(0, int) if line.addresses is None else line.addresses
-    lanes = zip(places.tolist(), map(repr, line.lanes() if len(places) else ()), strict=True)
+    if line.addresses is None:
+        return False
+    lanes = zip(line.addresses.tolist(), map(digits, line.lanes()), strict=True)
     return any(lane not in stored.get(address, {lane}) for address, lane in lanes)

@@ -52,7 +52,7 @@ def _read_input(text: str) -> tuple[str, object]:
             low, high = map(_number, value.split(":"))
             return name, (low, high)
         numbers = [_number(word) for word in value.split(",")]
-    except ValueError:
+    except (ValueError, OverflowError):
         raise WorkbenchError(f"cannot read --input {text}: write a=1.5, a=1,2,3 or a=0:1") from None
     return name, numbers if len(numbers) > 1 else numbers[0]
 

@@ -24,8 +24,10 @@ def fma(a: Array, b: Array, c: Array) -> Array:
     if not a.shape == b.shape == c.shape:
         a, b, c = np.broadcast_arrays(a, b, c)
     compute = _fma_double if a.itemsize == 8 else _fma_narrow
-    result = np.empty(a.size, a.dtype)
     flat = a.reshape(-1), b.reshape(-1), c.reshape(-1)
+    if a.size <= _CHUNK:
+        return compute(*flat).reshape(a.shape)
+    result = np.empty(a.size, a.dtype)
     for start in range(0, a.size, _CHUNK):
         result[start : start + _CHUNK] = compute(*(x[start : start + _CHUNK] for x in flat))
     return result.reshape(a.shape)
@@ -53,7 +55,7 @@ def _fma_narrow(a: Array, b: Array, c: Array) -> Array:
     # Only a sum that looks like a tie can round wrongly, and a tie ends in this many zeros.
     zeros = DOUBLE.fraction_bits - format_of(a.dtype).fraction_bits - 1
     if (suspect := bits_of(total) & ((1 << zeros) - 1) == 0).any():
-        suspect &= (total - product != addend) | (total - addend != product)
+        suspect &= ((total - product != addend) | (total - addend != product)) & np.isfinite(total)
         if len(inexact := np.flatnonzero(suspect)):
             total[inexact] = sum_to_odd(product[inexact], addend[inexact])
     return total.astype(a.dtype)

@@ -21,13 +21,8 @@ from workbench.sim.mismatch import Comparison, compare_memory
 from workbench.sim.plan import Launch
 from workbench.sim.races import RaceDetector
 from workbench.sim.stepping import Recording
-from workbench.sim.values import (
-    ANY_UNDEF,
-    POISON,
-    Datum,
-    Value,
-    as_numpy,
-)
+from workbench.sim.values import ANY_UNDEF, POISON, Datum, Value, as_numpy
+from workbench.sim.waves import lanes_in_step
 from workbench.targets.chips import Target
 from workbench.targets.resolve import choose_target
 
@@ -45,7 +40,7 @@ class Simulation(Displayable):
 
     def __init__(self, launch: Launch) -> None:
         self.launch = launch
-        several_waves = 0 < launch.target.wave < launch.rows.threads
+        several_waves = 0 < lanes_in_step(launch.target) < launch.rows.threads
         self._run = launch.run(watcher=RaceDetector() if several_waves else None)
         self._trials = () if launch.arguments.trials is None else (launch.rows.trials,)
         self.value: Any = self._returned(as_numpy)
@@ -115,9 +110,8 @@ class Simulation(Displayable):
                 array = array.repeat(launch.rows.count, axis=0)
             elif len(array) == 1 or array.base is not None:  # a constant's or an argument's own
                 array = array.copy()
-            return array.reshape(axes + array.shape[1:] * (type.is_vector or array.shape[1] > 1))[
-                ()
-            ]
+            lanes = array.shape[1:] if type.is_vector or array.shape[1] > 1 else ()
+            return array.reshape(axes + lanes)[()]
 
         value = self._run.value
         return None if value is None else shaped(value, launch.function.header.returns)

@@ -39,6 +39,7 @@ class Global(NamedTuple):
     space: int
     type: Type
     initial: Const | None
+    local: bool  # no other module can reach it
 
 
 def evaluate(m: Machine, const: Const) -> Datum:
@@ -110,16 +111,18 @@ def find_global(module: Module, name: str) -> Global | None:
     line = next((line for line in module.globals if line.startswith(starts)), None)
     if line is None:
         return None
-    tokens, space = Tokens(line), 0
+    tokens, space, local = Tokens(line), 0, False
     while (kind := tokens.take()) not in ("global", "constant", "alias", "ifunc"):
         space = int(tokens.peek(1)) if kind == "addrspace" else space
+        local |= kind in ("internal", "private")
     type = take_type(tokens)
     if kind in ("alias", "ifunc"):
         while tokens.take() != ",":
             if tokens.peek() == "(":
                 tokens.skip_brackets()
         type = take_type(tokens) if at_type(tokens) else PTR
-    return Global(kind, space, type, take_constant(tokens, type) if at_constant(tokens) else None)
+    initial = take_constant(tokens, type) if at_constant(tokens) else None
+    return Global(kind, space, type, initial, local)
 
 
 def allocation_of(m: Machine, name: str) -> Allocation:
@@ -128,6 +131,16 @@ def allocation_of(m: Machine, name: str) -> Allocation:
         return m.globals[name]
     found, rows = find_global(m.module, name), m.rows
     size = m.layout.size(found.type) if found else 0
+    if name in m.given_globals:
+        contents = Value(m.given_globals[name])
+        m.globals[name] = Allocation(f"@{name}", contents, rows.trials, rows.count)
+        add = (
+            m.addresses.add_shared
+            if found and found.space == SHARED_SPACE
+            else m.addresses.add_global
+        )
+        add(m.globals[name])
+        return m.globals[name]
     if found and found.space == SHARED_SPACE:
         m.globals[name] = _shared(m, name, size)
         return m.globals[name]

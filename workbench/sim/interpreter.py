@@ -11,10 +11,11 @@ from workbench.numerics.arrays import Array
 from workbench.sim.constants import evaluate
 from workbench.sim.faults import NoModel, Unsupported, place
 from workbench.sim.machine import Event, Machine, Observer, both
+from workbench.sim.ops.floats import checked_members
 from workbench.sim.ops.memory import copy_byval
 from workbench.sim.ops.table import HANDLERS, handler_for
 from workbench.sim.program import Priority, Site, Stretch, prepare
-from workbench.sim.promises import kept_to
+from workbench.sim.promises import has_promises, kept_to
 from workbench.sim.values import Datum, Value, chosen, same_bits
 
 MAX_CALL_DEPTH = 10_000
@@ -84,7 +85,7 @@ class _Frame:
         self.program = prepare(function)
         self.registers = _Registers(self.m, self.program.constants)
         for parameter, argument in zip(function.parameters, arguments, strict=False):
-            self.registers[parameter.id] = kept_to(parameter.attributes, parameter.type, argument)
+            self.registers[parameter.id] = kept_to(parameter.attributes, argument)
         self.waiting: dict[tuple[Priority, Stretch], Array | None] = {}
         self.at_barrier: dict[tuple[Priority, Stretch], Array | None] = {}
         self.rounds: dict[int, _Round] = {}
@@ -107,8 +108,7 @@ class _Frame:
         while len(m.stack) > stack_height:
             m.addresses.remove(m.stack.pop())
         m.function, m.active = caller, both(rows, m.alive)
-        header = self.function.header
-        return self.result and kept_to(header.prefix, header.returns, self.result)
+        return self.result and kept_to(self.function.header.prefix, self.result)
 
     def _run_stretch(self, stretch: Stretch) -> Calls:
         m, registers, observer = self.m, self.registers, self.interpreter.observer
@@ -116,12 +116,16 @@ class _Frame:
         for site in stretch.sites[:-1]:
             m.instruction = inst = site.inst
             operands = [registers[key] for key in site.keys]
+            if promises := inst.details.callee and has_promises(inst.details.template):
+                operands = list(map(kept_to, inst.details.operand_attributes, operands))
             if handler := HANDLERS.get(inst.op):
                 result = handler(m, site, *operands)
             else:
                 result = yield from self._call(site, operands)
                 if m.active is not None and not m.active.any():
                     return None
+            if promises and result is not None:
+                result = kept_to(inst.details.template.partition("@")[0], result)
             if observer:
                 result = self._observed(site, operands, result)
             if others_wait and site.escapes:
@@ -173,7 +177,7 @@ class _Frame:
             )
         result = yield Call(callee, operands)
         m.instruction = inst
-        return result
+        return result and checked_members(site, result, *operands)
 
     def _pointed_to(self, pointer: Value) -> Function:
         m = self.m
@@ -190,7 +194,7 @@ class _Frame:
         operands = [self.registers[key] for key in site.keys]
         self._observed(site, operands, None)
         if stretch.in_loop or len(self.interpreter.frames) > 1:
-            self._count_steps(stretch)
+            self.interpreter.steps += len(stretch.sites) * (1 + m.rows.count / _ROWS_PER_STEP)
         if following := stretch.after_barrier:
             _join(self.at_barrier, (following.priority, following), m.active)
         elif inst.op in ("br", "switch"):
@@ -205,10 +209,6 @@ class _Frame:
             self.result = chosen(m.active[:, None], operands[0], self.result)
         elif operands:
             self.result = operands[0]
-
-    def _count_steps(self, stretch: Stretch) -> None:
-        interpreter = self.interpreter
-        interpreter.steps += len(stretch.sites) * (1 + self.m.rows.count / _ROWS_PER_STEP)
 
     def _check_steps(self, what: str, rounds: int = _SHORT_LOOP) -> None:
         interpreter = self.interpreter
@@ -246,7 +246,8 @@ class _Frame:
         target = program.starts[label]
         values = [self.registers[keys[source]] for _, keys in target.phis]
         for (site, _), value in zip(target.phis, values, strict=True):
-            self._assign(site.inst.id, self._observed(site, [value], value, source))
+            result = checked_members(site, value)
+            self._assign(site.inst.id, self._observed(site, [value], result, source))
         priority = target.priority
         if program.is_back_edge(source, label):
             priority = program.next_round(label)

@@ -1,7 +1,7 @@
 """The simulator's ways in: run a function over many trials, or apply one instruction."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -65,15 +65,16 @@ class Run(NamedTuple):
         return self.machine.notes
 
     @property
-    def globals(self) -> dict[str, Value]:
-        """The final bytes of the variables that the run used, those in shared memory aside."""
+    def globals(self) -> list[str]:
+        """The variables that the run used. Shared memory ends with a kernel."""
         m = self.machine
         found = {name: find_global(m.module, name) for name in m.globals}
-        return {
-            name: self.global_bytes(name)
+        return [
+            name
             for name, each in found.items()
-            if each and each.kind == "global" and each.space != SHARED_SPACE
-        }
+            if each and each.kind == "global"
+            if not (each.space == SHARED_SPACE and m.function.is_kernel)
+        ]
 
     def global_bytes(self, name: str) -> Value:
         return _final_bytes(allocation_of(self.machine, name))
@@ -92,11 +93,15 @@ def execute(
     watcher: Watcher | None = None,
     max_steps: int | None = None,
     raise_faults: bool = False,
+    variables: Mapping[str, Array] = {},
 ) -> Run:
-    """Undefined behaviour stops its trial and is recorded, or is raised if `raise_faults`."""
+    """Undefined behaviour stops its trial and is recorded, or is raised if `raise_faults`.
+
+    `variables` has the bytes that global variables start with, a row for each trial.
+    """
     extents = [each if isinstance(each, tuple) else (each, 1, 1) for each in (grid, threads)]
     m = Machine(module, function, target, Rows(trials, *extents))
-    m.raise_faults, m.watcher = raise_faults, watcher
+    m.raise_faults, m.watcher, m.given_globals = raise_faults, watcher, variables
     buffers: dict[Buffer, Allocation] = {}
     touched: dict[int, Footprint] = {}
     values = []

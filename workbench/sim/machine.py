@@ -1,7 +1,7 @@
 """The state of a run, which every instruction's handler works on."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -107,6 +107,7 @@ class Machine:
         self.notes: dict[str, str] = {}
         self.addresses = AddressSpace()
         self.globals: dict[str, Allocation] = {}
+        self.given_globals: Mapping[str, Array] = {}  # bytes in place of their initial values
         self.stack: list[Allocation] = []
         self.writes = 0  # how many instructions have written memory
         self.barriers = 0  # how often waiting threads have been let go

@@ -54,11 +54,16 @@ class Comparison(Displayable):
             return found
         if np.array_equal(np.sort(actual, None), np.sort(expected, None)):
             return "The values are all there, in the wrong places: the layout is wrong."
-        if np.allclose(actual, expected, rtol=0, atol=np.abs(expected).max() / 128):
+        if actual.dtype.kind == "f" and _are_close(actual, expected, 1 / 128)[wrong].all():
             return (
                 "The differences are small, as those of rounding are; tolerance= allows for them."
             )
         return ""
+
+
+def _are_close(actual: Array, expected: Array, tolerance: float) -> Array:
+    largest = np.abs(expected).max(where=np.isfinite(expected), initial=0)
+    return np.isclose(actual, expected, rtol=0, atol=tolerance * largest)
 
 
 def _rearrangement(actual: Array, expected: Array) -> str:
@@ -99,8 +104,7 @@ def compare(
     )
     right = (actual == expected) | (np.isnan(actual) & np.isnan(expected))
     if tolerance:
-        allowed = tolerance * np.abs(expected).max(where=np.isfinite(expected), initial=0)
-        right |= np.isclose(actual, expected, rtol=0, atol=allowed)
+        right |= _are_close(actual, expected, tolerance)
     wrong = ~right | (marks & (POISON | ANY_UNDEF) != 0)
     return Comparison(name, actual, marks, expected, origins, wrong)
 

@@ -46,9 +46,8 @@ class Launch:
         yield from self.arguments.notes
         yield from self._wrong_types()
         threads, name = self.rows.threads, self.function.name
-        low, _, high = (attribute(self.function, "amdgpu-flat-work-group-size") or "").partition(
-            ","
-        )
+        stated = attribute(self.function, "amdgpu-flat-work-group-size") or ""
+        low, _, high = stated.partition(",")
         if low.isdigit() and high.isdigit() and not int(low) <= threads <= int(high):
             sizes = low if low == high else f"{low} to {high}"
             yield f"@{name} was compiled for {sizes} threads, and ran with threads={threads}."

@@ -1,27 +1,37 @@
-"""`nofpclass` and `range` on a parameter or a result: a value that breaks them is poison."""
+"""`nofpclass` and `range` on an argument or a result: a value that breaks them is poison."""
 
 import re
 
-from workbench.ir.types import Type
+import numpy as np
+
+from workbench.numerics.arrays import Array
 from workbench.sim.ops.floats import class_bits
-from workbench.sim.values import POISON, Datum, Value, wrapped
+from workbench.sim.values import POISON, Datum, each_member, wrapped
 
 _CLASSES = {"snan": 1, "qnan": 2, "nan": 3, "all": 1023}
 for _rank, _name in enumerate(("zero", "sub", "norm", "inf")):
     _CLASSES |= {f"n{_name}": 32 >> _rank, f"p{_name}": 64 << _rank}
     _CLASSES[_name] = 32 >> _rank | 64 << _rank
 _EXCLUDED = re.compile(r"nofpclass\(([a-z ]+)\)")
-_RANGE = re.compile(r"\brange\(i\d+ (-?\d+), (-?\d+)\)")
+_RANGE = re.compile(r"\brange\(i(\d+) (-?\d+), (-?\d+)\)")
 
 
-def kept_to(attributes: str, type: Type, value: Datum) -> Datum:
-    if "(" not in attributes or not isinstance(value, Value):
-        return value
+def excluded(attributes: str, data: Array) -> Array:
+    """Where the attributes rule the value out."""
     if found := _EXCLUDED.search(attributes):
-        excluded = sum(_CLASSES[word] for word in found[1].split())
-        return value.marked(POISON, excluded >> class_bits(value.data) & 1 != 0)
+        classes = sum(_CLASSES[word] for word in found[1].split())
+        return classes >> class_bits(data) & 1 != 0
     if found := _RANGE.search(attributes):
-        bits, low, high = type.scalar.bits, int(found[1]), int(found[2])
-        above_low = wrapped(value.data - low % 2**bits, bits)
-        return value.marked(POISON, above_low >= (high - low) % 2**bits)
-    return value
+        bits, low, high = map(int, found.groups())
+        return wrapped(data - low % 2**bits, bits) >= (high - low) % 2**bits
+    return np.zeros(data.shape, bool)
+
+
+def has_promises(attributes: str) -> bool:
+    return "nofpclass(" in attributes or "range(i" in attributes
+
+
+def kept_to(attributes: str, datum: Datum) -> Datum:
+    if not has_promises(attributes):
+        return datum
+    return each_member(lambda x: x.marked(POISON, excluded(attributes, x.data)), datum)

@@ -6,16 +6,20 @@ from workbench.numerics.arrays import Array
 from workbench.sim.faults import NoModel
 from workbench.sim.machine import Machine
 from workbench.sim.values import Value, moved
+from workbench.targets.chips import Target
 
 _NVIDIA_WARP = 32
 
 
+def lanes_in_step(target: Target) -> int:
+    """The size of a wavefront or a warp; 0 for a CPU."""
+    return _NVIDIA_WARP if target.family == "nvptx" else target.wave
+
+
 def wave_size(m: Machine) -> int:
-    if m.target.family == "nvptx":
-        return _NVIDIA_WARP
-    if not m.target.wave:
+    if not (size := lanes_in_step(m.target)):
         raise NoModel(f"{m.target} has no wavefronts; choose a GPU with target=")
-    return m.target.wave
+    return size
 
 
 def thread_ids(m: Machine) -> Array:

@@ -61,11 +61,9 @@ def recording_view(recording: Recording) -> Document:
     steps, seen = recording.matrix_steps, Counter[str]()
     rows = []
     for step in steps[:_LISTED]:
-        name = step.event.instruction.name
+        inst, name = step.event.instruction, step.event.instruction.name
         key = f'steps["{name}", {seen[name]}]' if seen[name] else f'steps["{name}"]'
-        mnemonic = recording.roles(step.function)[
-            step.event.instruction.id
-        ].call.instruction.mnemonic
+        mnemonic = recording.roles(step.function)[inst.id].call.instruction.mnemonic
         rows.append([step.number, Cell(mnemonic, code=True), Cell(key, code=True)])
         seen[name] += 1
     ran = (

@@ -9,7 +9,7 @@ import numpy as np
 
 from workbench.checker.evidence import Evidence
 from workbench.checker.exact import DIGITS
-from workbench.checker.example import Example
+from workbench.checker.example import Example, digits
 from workbench.checker.tracing import MOST_LINES, Followed, Line, Pair, Texts
 from workbench.checker.verdict import Verdict
 from workbench.views.document import Block, Cell, Document, Folded, Heading, Paragraph, Table
@@ -21,9 +21,8 @@ _MOST_LANES = 4  # of a traced value
 _MOST_ROWS = 8
 _ROWS_AROUND = 30  # the place where two traces part
 _LONGEST_INSTRUCTION = 72
-_TYPE_SUFFIXES = re.compile(
-    r"(\.(v\d+)?(b?f|i|p)\d+)+\("
-)  # of an intrinsic; its operands show them
+# Of an intrinsic, whose operands show them.
+_TYPE_SUFFIXES = re.compile(r"(\.(v\d+)?(b?f|i|p)\d+)+\(")
 
 
 def numbers_view(verdict: Verdict) -> Document:
@@ -91,7 +90,10 @@ def _example(example: Example, exact: Decimal | None) -> Document:
 
 def _arguments(inputs: Mapping[str, Any], overlaps: Sequence[str]) -> Document:
     rows = [
-        (Cell(f"%{name}", code=True), Cell(_argument(value), code=True))
+        (
+            Cell(name if name.startswith("@") else f"%{name}", code=True),
+            Cell(_argument(value), code=True),
+        )
         for name, value in inputs.items()
     ]
     return Document(Table((), rows) if rows else None, *map(Paragraph, overlaps))
@@ -101,24 +103,19 @@ def _argument(value: Any) -> str:
     return _listed(list(value.ravel()), _MOST_NUMBERS) if np.ndim(value) else _in_full(value)
 
 
-def _number(value: Any) -> str:
-    """The shortest digits that give the value back in its own type."""
-    return str(value).lower()
-
-
 def _in_full(value: Any) -> str:
     """With the bits too, unless the digits are exact."""
-    text = _number(value)
+    text = digits(value)
     if isinstance(value, str | int | np.integer | np.bool_) or not np.isfinite(value):
         return text
     if Decimal(text) == Decimal(float(value)):
         return text
-    digits, exponent = float(value).hex().split("p")
-    return f"{text} ({digits.rstrip('0').rstrip('.')}p{exponent})"
+    fraction, exponent = float(value).hex().split("p")
+    return f"{text} ({fraction.rstrip('0').rstrip('.')}p{exponent})"
 
 
 def _listed(values: Sequence[Any], most: int, start: int = 0) -> str:
-    words = [f"{start:,} more"] * bool(start) + [_number(x) for x in values[start : start + most]]
+    words = [f"{start:,} more"] * bool(start) + [digits(x) for x in values[start : start + most]]
     rest = len(values) - start - most
     return f"[{', '.join(words + [f'{rest:,} more'] * (rest > 0))}]"
 
@@ -162,10 +159,10 @@ def _first_difference(pair: Pair) -> int:
     if not (pair.parts and pair.before and pair.after):
         return 0
     lanes = enumerate(zip(pair.before.lanes(), pair.after.lanes(), strict=True))
-    lane = next((index for index, (a, b) in lanes if repr(a) != repr(b)), 0)
+    lane = next((index for index, (a, b) in lanes if digits(a) != digits(b)), 0)
     return lane - lane % _MOST_LANES
 
 
 def _value(line: Line, start: int) -> str:
     lanes = line.lanes()
-    return _number(lanes[0]) if len(lanes) == 1 else _listed(lanes, _MOST_LANES, start)
+    return digits(lanes[0]) if len(lanes) == 1 else _listed(lanes, _MOST_LANES, start)

@@ -1,5 +1,6 @@
 """A simulation's results: what was returned, what changed in memory, and how far to trust it."""
 
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -55,13 +56,10 @@ def _returned(label: str, value: Any, poison: Any, undef: Any) -> list[Block]:
 
 def _contents(label: str, array: Array, poison: Array, undef: Array) -> list[Block]:
     def element(index: Any) -> str:
-        return (
-            "poison"
-            if poison.flat[index]
-            else "undef"
-            if undef.flat[index]
-            else str(array.flat[index])
-        )
+        if poison.flat[index] or undef.flat[index]:
+            return "poison" if poison.flat[index] else "undef"
+        # Python refuses to print a very long integer.
+        return str(Decimal(array.flat[index]) if array.dtype.hasobject else array.flat[index])
 
     places = np.arange(array.size).reshape(array.shape)
     text = np.array2string(places, 100, formatter={"int": element}, threshold=_SHOWN_IN_FULL)

@@ -42,7 +42,7 @@ _AMD: dict[str, Callable[..., Array]] = {
 _SAME_NAME = "sqrt fma fabs copysign floor ceil trunc round rint nearbyint ldexp"
 _EXACT = {name: f"llvm.{name}" for name in _SAME_NAME.split()}
 _EXACT |= {"fmin": "llvm.minnum", "fmax": "llvm.maxnum", "fmod": "frem"}
-_BINARY = {*["pow", "powi", "atan2", "hypot", "fmin", "fmax", "fmod", "copysign", "ldexp"]}
+_BINARY = {"pow", "powi", "atan2", "hypot", "fmin", "fmax", "fmod", "copysign", "ldexp"}
 _NAMES = "|".join([*_LIBRARY, *_EXACT])
 _LIBRARY_CALL = re.compile(rf"(?:__nv_|__ocml_(?:native_)?)?({_NAMES})(?:f|_f16|_f32|_f64)?")
 

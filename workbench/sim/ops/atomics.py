@@ -28,7 +28,6 @@ _INTEGER: dict[str, Callable[[Array, Array], Array]] = {
     "usub_cond": lambda old, x: np.where(old >= x, old - x, old),
     "usub_sat": lambda old, x: np.where(old >= x, old - x, 0),
 }
-_FLOAT_EXTREMES = {"fmin": "minnum", "fmax": "maxnum", "fminimum": "minimum", "fmaximum": "maximum"}
 _OTHER_NAMES = {
     "swap": "xchg",
     "inc": "uinc_wrap",
@@ -51,8 +50,8 @@ def updater(m: Machine, name: str, type: Type, value: Value, *expected: Value) -
             data = wrapped(_INTEGER[name](old.data, value.data), bits)
         elif name in ("smin", "smax", "umin", "umax"):
             data = integers.extreme(name, old.data, value.data, bits)
-        elif name in _FLOAT_EXTREMES:
-            data = floats.extreme(_FLOAT_EXTREMES[name], old.data, value.data)
+        elif name in floats.EXTREMES:
+            data = floats.extreme(floats.EXTREMES[name], old.data, value.data)
         elif name in ("fadd", "fsub"):
             mode = m.arithmetic(type)
             data = (mode.add if name == "fadd" else mode.sub)(old.data, value.data)

@@ -11,9 +11,11 @@ from workbench.sim.machine import Machine
 from workbench.sim.modes import fmuladd_form
 from workbench.sim.ops.table import handles
 from workbench.sim.program import Site
-from workbench.sim.values import POISON, Datum, Value, derived, signed, wrapped
+from workbench.sim.values import POISON, Datum, Value, derived, each_member, signed, wrapped
 
 _LARGEST_HALF = 65504.0
+# By the name that a reduction or an atomic update has for it.
+EXTREMES = {"fmin": "minnum", "fmax": "maxnum", "fminimum": "minimum", "fmaximum": "maximum"}
 
 _ARITHMETIC: dict[str, Callable[..., Array]] = {
     "fadd": Arithmetic.add,
@@ -25,20 +27,33 @@ _ARITHMETIC: dict[str, Callable[..., Array]] = {
 }
 
 
+def ruled_out(flags: frozenset[str], data: Array) -> Array:
+    """Where `nnan` or `ninf` is broken. At least one of them is among the flags."""
+    if "ninf" not in flags:
+        return np.isnan(data)
+    return ~np.isfinite(data) if "nnan" in flags else np.isinf(data)
+
+
 def checked(site: Site, result: Value, *operands: Value) -> Value:
     """Poison where `nnan` or `ninf` promised what the result or an operand does not keep."""
     flags = site.inst.flags
     if "nnan" not in flags and "ninf" not in flags:
         return result
+    broken = np.zeros((1, 1), bool)
     for value in (result, *operands):
-        if value.data.dtype.kind not in "uO" and not (finite := np.isfinite(value.data)).all():
-            if "ninf" not in flags:
-                broken = np.isnan(value.data)
-            else:
-                broken = ~finite if "nnan" in flags else np.isinf(value.data)
-            fits = broken.shape[1] == result.data.shape[1]
-            result = result.marked(POISON, broken if fits else broken.any(axis=1, keepdims=True))
-    return result
+        if value.data.dtype.kind not in "uO":
+            here = ruled_out(flags, value.data)
+            fits = here.shape[1] == result.data.shape[1]
+            broken = broken | (here if fits else here.any(axis=1, keepdims=True))
+    return result.marked(POISON, broken)
+
+
+def checked_members(site: Site, result: Datum, *operands: Datum) -> Datum:
+    """As `checked`, for the instructions that may give a struct or an array."""
+    if not site.inst.flags:
+        return result
+    plain = [each for each in operands if isinstance(each, Value)]
+    return each_member(lambda member: checked(site, member, *plain), result)
 
 
 def clamped(data: Array, *sources: Array) -> Array:

@@ -81,7 +81,6 @@ def store(
 
 _INTEGER_FOLDS = {"add": np.add, "mul": np.multiply, "and": np.bitwise_and}
 _INTEGER_FOLDS |= {"or": np.bitwise_or, "xor": np.bitwise_xor}
-_FLOAT_EXTREMES = {"fmin": "minnum", "fmax": "maxnum", "fminimum": "minimum", "fmaximum": "maximum"}
 
 
 @handles("add mul and or xor smin smax umin umax", "llvm.vector.reduce.")
@@ -92,12 +91,12 @@ def reduce_integers(m: Machine, site: Site, lanes: Value) -> Value:
     return derived(wrapped(fold.reduce(data, axis=1, keepdims=True), bits), row_marks(lanes))
 
 
-@handles("fadd fmul " + " ".join(_FLOAT_EXTREMES), "llvm.vector.reduce.")
+@handles("fadd fmul " + " ".join(floats.EXTREMES), "llvm.vector.reduce.")
 def reduce_floats(m: Machine, site: Site, *operands: Value) -> Value:
     name, mode = site.inst.op.rpartition(".")[2], m.arithmetic(site.inst.type)
     step: Callable[[Array, Array], Array] = mode.add if name == "fadd" else mode.mul
-    if name in _FLOAT_EXTREMES:
-        step = functools.partial(floats.extreme, _FLOAT_EXTREMES[name])
+    if name in floats.EXTREMES:
+        step = functools.partial(floats.extreme, floats.EXTREMES[name])
     terms = [lane[:, None] for value in operands for lane in mode.read(value.data).T]
     result = derived(functools.reduce(step, terms), *map(row_marks, operands))
     return floats.checked(site, result, *operands)

@@ -161,6 +161,10 @@ def _lengths(m: Machine, length: Value) -> list[int]:
 @handles("memcpy memcpy.inline memmove memset memset.inline", "llvm.")
 def fill(m: Machine, site: Site, target: Value, source: Value, length: Value, _: Value) -> None:
     lengths = _lengths(m, length)
+    if "memcpy" in site.inst.op and target.data.shape[1] == source.data.shape[1] == 1:
+        apart = np.abs((target.data - source.data).view(np.int64)).view(np.uint64)
+        overlap = (apart > 0) & (apart < length.data)
+        m.fault("overlap", "its source and its target overlap, which only memmove allows", overlap)
     for count in filter(None, lengths):
         where = None if len(lengths) == 1 else length.data[:, 0] == count
         if count * m.rows.count > MAX_BYTES:

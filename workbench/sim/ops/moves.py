@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from workbench.ir.constants import Const
 from workbench.ir.opcodes import OPCODES
 from workbench.numerics.arrays import Array
 from workbench.sim.faults import NoModel
 from workbench.sim.machine import Machine
-from workbench.sim.ops.floats import checked
+from workbench.sim.ops.floats import checked_members
 from workbench.sim.ops.table import handler_for, handles, handles_family, immediate
 from workbench.sim.program import Site
 from workbench.sim.values import (
@@ -34,7 +35,7 @@ def select(m: Machine, site: Site, condition: Value, first: Datum, second: Datum
     result = chosen(condition.data.view(bool), first, second)
     if condition.marks is not None:
         result = each_member(lambda x: derived(x.data, x, blurred(condition)), result)
-    return each_member(lambda x: checked(site, x), result) if site.inst.flags else result
+    return checked_members(site, result)
 
 
 @handles("freeze")
@@ -148,7 +149,13 @@ def no_effect(m: Machine, site: Site, *operands: Datum) -> None:
     pass
 
 
-@handles("stacksave invariant.start is.constant", "llvm.")
+@handles("llvm.is.constant")
+def is_constant(m: Machine, site: Site, operand: Datum) -> Value:
+    written = site.inst.operands[0]
+    return Value(np.full((1, 1), isinstance(written, Const) and "@" not in written.text, np.uint8))
+
+
+@handles("stacksave invariant.start", "llvm.")
 def zero(m: Machine, site: Site, *operands: Datum) -> Value:
     return filled(site.inst.type)
 

@@ -1,0 +1,118 @@
+"""A verdict claims no more than was shown, and accuses nothing that LangRef allows."""
+
+import pytest
+
+import workbench as wb
+
+
+def define(signature, body, rest=""):
+    returns, _, parameters = signature.partition(" (")
+    return f"define {returns} @f({parameters} {{\n{body.replace(';', chr(10))}\n}}\n{rest}"
+
+
+def changed(before, old, new, **options):
+    assert old in before
+    return wb.check(before, before.replace(old, new), **options)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "%p = call nofpclass(nan) float @llvm.sqrt.f32(float %a)",
+        "%p = call float @llvm.fabs.f32(float nofpclass(nan) %a)",
+        "%p = call nnan float @same(float %a)",
+        "br label %n; n: %p = phi nnan float [%a, %0]",
+    ],
+)
+def test_a_promise_on_a_call_or_a_phi_may_be_used_but_not_invented(body):
+    same = "define float @same(float %x) { ret float %x }"
+    promised = define("i1 (float %a)", f"{body}; %r = fcmp uno float %p, 0.0; ret i1 %r", same)
+    plain = promised.replace("nofpclass(nan)", "").replace("nnan", "")
+    assert changed(promised, "ret i1 %r", "ret i1 false").kind == "permitted"
+    assert changed(plain, "ret i1 %r", "ret i1 false").kind == "miscompile"
+    assert wb.check(plain, promised).example.after == "poison"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "%p = call range(i32 0, 4) i32 @llvm.ctpop.i32(i32 %a); %r = icmp ult i32 %p, 4",
+        "%r = call i1 @llvm.is.constant.i32(i32 3)",
+    ],
+)
+def test_what_instcombine_folds_to_true(body):
+    step = wb.run(define("i1 (i32 %a)", f"{body}; ret i1 %r"), ["llvm:instcombine"]).steps[0]
+    assert "ret i1 true" in str(step.after) and step.verdict.kind in ("identical", "permitted")
+
+
+def test_wide_integers_use_all_their_bits():
+    shifted = define("i128 (i128 %a)", "%r = ashr i128 %a, 64; ret i128 %r")
+    assert changed(shifted, ", 64", ", 127").kind == "miscompile"
+    below = define("i1 (i128 %a)", f"%r = icmp ult i128 %a, {2**100}; ret i1 %r")
+    assert changed(below, "ult", "ule").example.inputs == {"a": 2**100}
+
+
+def test_an_integer_too_long_for_python_to_print():
+    before = define("i20000 (i20000 %a)", f"%r = add i20000 %a, {'7' * 5000}; ret i20000 %r")
+    verdict = changed(before, "add", "sub")
+    assert verdict.kind == "miscompile" and f"-{'7' * 5000}" in str(verdict)
+    assert "7" * 5000 in str(wb.simulate(before, 0))
+
+
+def test_a_new_version_that_never_returns():
+    assert changed(define("i32 (i32 %a)", "ret i32 %a"), "ret i32 %a", "unreachable").example.fault
+
+
+def test_a_trap_may_not_vanish():
+    before = define(
+        "i32 (i32 %a)",
+        "%c = icmp slt i32 %a, 0; br i1 %c, label %x, label %y;"
+        "x: call void @llvm.trap(); unreachable; y: ret i32 %a",
+    )
+    assert changed(before, "slt i32 %a, 0", "sle i32 %a, -1").kind == "identical"
+    assert changed(before, "br i1 %c", "br i1 false").kind == "unchecked"
+
+
+def test_pieces_see_inline_assembly_and_the_denormal_mode():
+    before = define(
+        "void (float %a)", '%r = fmul float %a, %a; call void asm "inc $0", "r"(float %r); ret void'
+    )
+    assert changed(before, "%r", "%renamed").kind == "identical"
+    assert changed(before, "inc", "dec").kind == "unchecked"
+    assert changed(before, "%a) {", '%a) "denormal-fp-math"="preserve-sign" {').kind == "unchecked"
+
+
+def test_a_block_that_no_input_reached_is_named():
+    before = define(
+        "i32 (i32 %a)",
+        "%s = mul i32 %a, %a; %c = icmp eq i32 %s, 152399025; br i1 %c, label %rare, label %usual;"
+        "rare: %r = add i32 %a, 1; ret i32 %r; usual: ret i32 0",
+    )
+    (note,) = changed(before, "add", "sub").notes
+    assert "%rare" in note and "%usual" not in note
+    assert not wb.check(before, before, inputs={"a": [0, 12345]}).notes
+
+
+def test_few_inputs_are_owned_up_to():
+    def trials_and_notes(lanes):
+        type = f"<{lanes} x i32>"
+        source = define(
+            f"{type} ({type} %a)", f"%d = add {type} %a, %a; %r = mul {type} %d, %a; ret {type} %r"
+        )
+        verdict = wb.check(source, source)
+        return verdict.trials, len(verdict.notes)
+
+    assert trials_and_notes(4) == (640, 0)
+    assert trials_and_notes(40_000) == (8, 1)
+
+
+@pytest.mark.parametrize(("angle", "is_known"), [("%r", False), ("%a", True)])
+def test_no_value_is_called_exact_that_went_through_sin(angle, is_known):
+    before = define(
+        "float (float %a, float %b, float %c)",
+        "%m = fmul contract float %a, %b; %r = fadd contract float %m, %c;"
+        f"%s = call float @llvm.sin.f32(float {angle}); %t = fadd float %s, %r; ret float %t",
+    )
+    evidence = wb.run(before, ["fma"]).steps[0].verdict.evidence
+    assert evidence.exact_result is None and evidence.errors.rounded == ["sin"]
+    assert (len(evidence.errors.before) > 100) == is_known
