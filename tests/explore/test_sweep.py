@@ -147,6 +147,27 @@ def test_an_interrupt_keeps_the_finished_cells():
 
 
 def test_the_steps_of_a_division_are_not_taken_for_a_fused_pair():
-    swept = wb.sweep(wb.kernel("a / b + c * c", flags=""), targets="gfx900", contract=[None, "fast"])
+    swept = wb.sweep(
+        wb.kernel("a / b + c * c", flags=""), targets="gfx900", contract=[None, "fast"]
+    )
     assert all("v_fma_f32" in cell.trace.asm for cell in swept.cells)
     assert [cell.form for cell in swept.cells] == ["separate", "fma"]
+
+
+def test_arms_complex_multiply_is_an_fma():
+    text = """define <4 x float> @f(<4 x float> %a, <4 x float> %b) {
+      %ar = shufflevector <4 x float> %a, <4 x float> poison, <2 x i32> <i32 0, i32 2>
+      %ai = shufflevector <4 x float> %a, <4 x float> poison, <2 x i32> <i32 1, i32 3>
+      %br = shufflevector <4 x float> %b, <4 x float> poison, <2 x i32> <i32 0, i32 2>
+      %bi = shufflevector <4 x float> %b, <4 x float> poison, <2 x i32> <i32 1, i32 3>
+      %rr = fmul fast <2 x float> %ar, %br
+      %ii = fmul fast <2 x float> %ai, %bi
+      %ri = fmul fast <2 x float> %ar, %bi
+      %ir = fmul fast <2 x float> %ai, %br
+      %re = fsub fast <2 x float> %rr, %ii
+      %im = fadd fast <2 x float> %ri, %ir
+      %r = shufflevector <2 x float> %re, <2 x float> %im, <4 x i32> <i32 0, i32 2, i32 1, i32 3>
+      ret <4 x float> %r
+    }"""
+    (cell,) = wb.sweep(text, pipelines=[[]], targets="neoverse-v1").cells
+    assert "fcmla" in cell.trace.asm and cell.form == "fma"

@@ -33,7 +33,7 @@ Made = Mapping[int | None, Sequence[MachineInstruction]]
 _OPS = {"fma": FMA, "mad": MAD}
 _SEEN_THROUGH = {"negate", "widen", "swizzle"}
 _REWRITING_FLAGS = frozenset({"reassoc", "arcp", "afn"})
-_FLOAT_DOT_PRODUCT = re.compile(r"v_(dual_)?dot2\w*_f32_b?f16")
+_TWO_PRODUCTS = re.compile(r"v_(dual_)?dot2\w*_f32_b?f16|fcmla")
 # Warnings of what this module writes out, so that the run does show it.
 _MODELLED = {"llc-ignores-mul-flags", "llc-distributes", "llc-reorders", "llc-fma-to-mad"}
 _MODELLED |= {"llc-rounds-twice", "folded-differently"}
@@ -212,8 +212,8 @@ def _caveats(
     if any("!fpmath" in inst.metadata for inst in instructions):
         yield "Not modelled: the less exact division or square root that !fpmath allows."
     mnemonics = {each.mnemonic for listed in made.values() for each in listed}
-    if dots := ", ".join(sorted(filter(_FLOAT_DOT_PRODUCT.match, mnemonics))):
-        yield f"Not modelled: {dots} sums two products at once, and rounds and flushes its own way."
+    if names := ", ".join(sorted(filter(_TWO_PRODUCTS.match, mnemonics))):
+        yield f"Not modelled: the back end sums products with {names}, which rounds its own way."
     of_bfloat = (inst.id for inst in instructions if inst.type.scalar.text == "bfloat")
     if any(".ftz" in each.mnemonic for id in of_bfloat for each in made.get(id, ())):
         yield "Not modelled: some of the bfloat arithmetic is done in float, which flushes."

@@ -22,6 +22,8 @@ def forms_of(instructions: Iterable[MachineInstruction]) -> Iterator[tuple[str, 
     for each in instructions:
         if call := _FMA_CALL.match(each.text):
             yield "fma", f"call {call[1]}"
+        elif each.mnemonic.startswith("fcmla"):  # Arm's, on complex numbers
+            yield "fma", each.mnemonic
         elif (form := form_of(each.mnemonic)) in ("fma", "mad") and each.kind == "other float":
             yield "multiply or add", each.mnemonic  # as a * 1 + c, or a * b + -0
         elif form:

@@ -103,6 +103,7 @@ def _amd_mix(found: re.Match[str]) -> str:
 _MNEMONICS: dict[str, str | Callable[[re.Match[str]], str]] = {
     r"vf(n?madd|n?msub|maddsub|msubadd)(132|213|231)?([sp]?)([hsd]|bf16)": _x86,
     r"vfc?maddc[sp]h": "a * b + c on complex numbers, each a pair of halves.",
+    r"fcmla(\.\w+)?": f"Half of a * b + c on complex numbers, {_FUSED}; two make the whole.",
     r"v?pmadd(wd|ubsw)": "Multiplies integer lanes, and adds neighbouring products in wider lanes.",
     r"vpmadd52[lh]uq": "Multiplies 52-bit integers, and adds one half of each product to a lane.",
     r"vp?dp(bf16ps|[bw][su]+ds?)|[su]dot|usdot|bfdot|v_(dual_)?dot\d\w+|dp[24]a\..*": (
