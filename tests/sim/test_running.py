@@ -325,3 +325,15 @@ def test_a_byval_argument_is_a_copy():
     rest = "define void @g(ptr byval(i32) %p) { store i32 5, ptr %p\nret void }"
     module = define("void (ptr %p)", "call void @g(ptr byval(i32) %p); ret void", rest)
     assert wb.simulate(module, np.ones(1, "i4")).buffers[0].tolist() == [1]
+
+
+def test_a_loop_that_stores_what_was_there_is_seen_to_be_endless():
+    waiting = define(
+        "void (ptr %p, i32 %step)",
+        """e: br label %l
+        l: %x = load i32, ptr %p; %y = add i32 %x, %step; store i32 %y, ptr %p
+          %c = icmp ult i32 %y, 2000; br i1 %c, label %l, label %out
+        out: ret void""",
+    )
+    assert "earlier state" in failure(waiting, np.zeros(1, np.int32), 0)
+    assert wb.simulate(waiting, np.zeros(1, np.int32), 1).buffers[0] == 2000

@@ -62,6 +62,8 @@ class Generator:
                 raise Unrunnable(
                     "it loops from one pointer to another, and such a pair is not made up"
                 )
+        else:
+            raise Unrunnable(f"it is still running after {MAX_STEPS:,} steps on most inputs")
         return replace(found, max_steps=max(found.max_steps, _USUAL_STEPS))
 
     def learn_types_from(self, other: Program) -> None:

@@ -24,6 +24,7 @@ _USUAL_STEPS, _STEPS_IN_SHORT_LOOPS, _SHORT_LOOP = 1_000_000, 8_000_000, 4096
 # An instruction on this many rows takes about twice the time that it takes on one.
 _ROWS_PER_STEP = 1024
 _FIRST_LOOK = 16  # the round from which a loop is watched for repeats
+_FIRST_LOOK_AT_MEMORY = 256
 
 
 class Call(NamedTuple):
@@ -73,6 +74,7 @@ class _Round(NamedTuple):
     """The state at a loop's back edge, kept at rounds 16, 32, 64... to notice when it recurs."""
 
     writes: int
+    memory: bytes | None  # its fingerprint
     rows: Array | None
     phis: list[Datum]
 
@@ -268,11 +270,15 @@ class _Frame:
         steering = self.program.steering(header)
         phis, kept = [values[index] for index in steering.phis], self.rounds.get(header)
         # Another thread may yet write what this one is waiting for.
-        if kept and (steering.closed or (m.rows.per_trial == 1 and kept.writes == m.writes)):
+        alone = not steering.closed and m.rows.per_trial == 1
+        looks = alone and doubled and number >= _FIRST_LOOK_AT_MEMORY
+        memory = m.addresses.fingerprint() if looks else None
+        unwritten = kept and (kept.writes == m.writes or (looks and kept.memory == memory))
+        if kept and (steering.closed or (alone and unwritten)):
             same = both(kept.rows, same_bits(phis, kept.phis))
             m.fault("endless", "an endless loop: it has come back to an earlier state", same)
         if doubled:
-            self.rounds[header] = _Round(m.writes, m.active, phis)
+            self.rounds[header] = _Round(m.writes, memory, m.active, phis)
 
 
 def _join(queue: dict[Any, Array | None], key: Any, rows: Array | None) -> None:

@@ -1,6 +1,7 @@
 """Byte-addressed memory. Allocations lie far apart, so an address tells which one it meant."""
 
 import bisect
+import hashlib
 import zlib
 from collections import Counter
 from typing import Any
@@ -174,6 +175,13 @@ class AddressSpace:
             if self._allocations[base].is_near(address):
                 return self._allocations[base]
         return None
+
+    def fingerprint(self) -> bytes:
+        """The same whenever all memory holds the same."""
+        digest = hashlib.blake2b()
+        for allocation in self._allocations.values():
+            digest.update(np.ascontiguousarray(allocation.contents.data))
+        return digest.digest()
 
     def is_near(self, addresses: Array) -> Array:
         near = np.zeros(len(addresses), bool)
