@@ -13,6 +13,8 @@ from workbench.ir.types import Type
 # The id of a parameter, an instruction or a block, or else a constant.
 Operand = int | Const
 
+_DISCARDABLE = {"internal", "private", "linkonce", "linkonce_odr", "available_externally"}
+
 
 class Details(NamedTuple):
     """What an instruction says besides its operands and flags. Like instructions share one."""
@@ -96,6 +98,11 @@ class Function:
     @property
     def is_kernel(self) -> bool:
         return "amdgpu_kernel" in self.header.prefix.split()
+
+    @property
+    def is_discardable(self) -> bool:
+        """No other module can count on this definition."""
+        return not _DISCARDABLE.isdisjoint(self.header.prefix.split())
 
     def instructions(self) -> Iterator[Instruction]:
         for block in self.blocks:

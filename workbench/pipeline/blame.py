@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from workbench.display import Displayable
 from workbench.errors import WorkbenchError, unknown_name
+from workbench.ir.caching import snapshot_cache
 from workbench.ir.core import Module
 from workbench.llvm.backend import run_back_end
 from workbench.llvm.machine_code import LOG_OPTIONS, MachineInstruction, PassLog, read_assembly
@@ -103,7 +104,7 @@ def _compile_for(trace: "Trace", instruction: str | int) -> _Compiled:
     return compile(",".join(names[: max(1, _MOST_WALKED // len(owners))]) or _NO_FUNCTION)
 
 
-@functools.lru_cache(maxsize=4)
+@snapshot_cache(4)
 def _compile(module: Module, target: Target, backend_fusion: bool, logged: str) -> _Compiled:
     """`logged` lists the functions whose passes are printed; empty means all."""
     shown = read_assembly(back_end.assembly_of(module, target, backend_fusion))

@@ -1,12 +1,12 @@
 """A trace's last IR, rewritten to round as its machine code does: LLVM's fusions made explicit."""
 
-import functools
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from workbench.errors import WorkbenchError
+from workbench.ir.caching import snapshot_cache
 from workbench.ir.core import Module
 from workbench.ir.opcodes import kind_of
 from workbench.ir.types import FLOAT
@@ -48,7 +48,7 @@ class Compiled(NamedTuple):
     gaps: Sequence[str]  # where the chip may compute otherwise than this module
 
 
-@functools.lru_cache(maxsize=8)
+@snapshot_cache(8)
 def as_compiled(module: Module, target: Target, backend_fusion: bool) -> Compiled:
     """The machine code says what was fused; where it is silent, the target's row does."""
     made: Made = {}

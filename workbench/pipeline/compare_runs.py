@@ -14,6 +14,7 @@ from workbench.checker.inputs import Inputs
 from workbench.checker.programs import Program, Result
 from workbench.errors import WorkbenchError
 from workbench.ir.attributes import set_denormals
+from workbench.ir.caching import snapshot_cache
 from workbench.ir.core import Function, Instruction, Parameter
 from workbench.numerics import accumulation
 from workbench.numerics.arrays import Array
@@ -100,7 +101,7 @@ def _may_round_once(event: Event) -> bool:
     return inst.op in MULTIPLY_ADDS or (is_library_fma and len(event.operands) == 3)
 
 
-@functools.lru_cache(maxsize=16)
+@snapshot_cache(16)
 def _values(function: Function) -> dict[int, Parameter | Instruction]:
     return function.values()
 

@@ -1,7 +1,6 @@
 """The two sides of a comparison: their functions, and which of their values are twins."""
 
 import functools
-import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
@@ -16,7 +15,6 @@ from workbench.pipeline.trace import Trace
 
 # A difference that shows at one of these was made earlier.
 _CARRYING = ("memory", "move", "control")
-_REMOVABLE = re.compile(r"\b(internal|private|linkonce|available_externally)")
 
 
 @dataclass(frozen=True)
@@ -57,7 +55,7 @@ def defined_alone(module: Module, other: Module, compared: Sequence[str]) -> lis
     reached = {each for name in compared for each in reached_from(module, module.by_name[name])}
     shared = {each.name for each in other.definitions}
     others = (x for x in module.definitions if x not in reached and x.name not in shared)
-    return [each.name for each in others if not _REMOVABLE.search(each.header.prefix)]
+    return [each.name for each in others if not each.is_discardable]
 
 
 def programs_of(

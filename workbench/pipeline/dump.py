@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from workbench.display import Displayable
 from workbench.errors import SourceError, WorkbenchError
+from workbench.ir.caching import snapshot_cache
 from workbench.ir.core import Module, Source
 from workbench.ir.opcodes import kind_of
 from workbench.llvm.passes import LlvmPass, llvm_pass, tally
@@ -233,7 +234,7 @@ class Substeps(Displayable, list[Step]):
     _view = "dump:substeps_view"
 
 
-@functools.lru_cache(maxsize=8)
+@snapshot_cache(8)
 def substeps_of(step: Step) -> Sequence[Step]:
     options = ("-print-changed=quiet", "-print-module-scope")
     pipeline = llvm_pass(step.name.removeprefix("llvm:"))

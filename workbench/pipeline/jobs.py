@@ -6,6 +6,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import cloudpickle
 
+from workbench.ir.caching import snapshot_cache
 from workbench.pipeline.registry import PassLike, is_built_in, resolve_pass
 from workbench.rewrite.rules import Rule
 
@@ -33,7 +34,7 @@ class Parcel(Generic[T]):
         return {"pickled": self.pickled}
 
 
-_unpickled = functools.lru_cache(maxsize=64)(cloudpickle.loads)
+_unpickled = snapshot_cache(64)(cloudpickle.loads)
 
 
 class Job:

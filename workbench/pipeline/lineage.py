@@ -1,11 +1,11 @@
 """What a step made each instruction from: by our log, or inferred across LLVM's passes."""
 
 import contextlib
-import functools
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from workbench.errors import WorkbenchError
+from workbench.ir.caching import snapshot_cache
 from workbench.ir.constants import Const
 from workbench.ir.core import Instruction, Module
 from workbench.llvm.markers import marked, markers_in
@@ -25,7 +25,7 @@ class Link(NamedTuple):
     remark: Remark | None  # None where the link is inferred
 
 
-@functools.lru_cache(maxsize=128)
+@snapshot_cache(128)
 def _slot(before: Module, after: Module) -> dict[int, list[Link]]:
     """Kept by the snapshots, which traces that share a cached step also share."""
     return {}

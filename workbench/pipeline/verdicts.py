@@ -25,7 +25,6 @@ from workbench.targets.chips import Target
 from workbench.targets.resolve import choose_target
 
 _CACHED_VERDICTS = 256
-_DISCARDABLE = {"internal", "private", "linkonce", "linkonce_odr", "available_externally"}
 _UNCHANGED = "it computes with the same instructions"
 
 
@@ -72,10 +71,9 @@ def check(
 
 
 def _lost(old: Function) -> Verdict | None:
-    """None for a function that no other module can count on."""
-    if _DISCARDABLE.isdisjoint(old.header.prefix.split()):
-        return Verdict("unchecked", "the new version does not define it", old.name)
-    return None
+    if old.is_discardable:
+        return None
+    return Verdict("unchecked", "the new version does not define it", old.name)
 
 
 def _prepared(source: object, denormals: str | None) -> Module:

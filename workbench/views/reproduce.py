@@ -1,12 +1,12 @@
 """A trace's settings as a label, as a notebook cell and as a command line."""
 
-import functools
 import keyword
 import shlex
 from pathlib import Path
 
 from workbench.errors import WorkbenchError
 from workbench.ir.attributes import denormal_mode
+from workbench.ir.caching import snapshot_cache
 from workbench.ir.core import Module
 from workbench.ir.types import DOUBLE, FLOAT
 from workbench.numerics.denormals import FLUSH, IEEE, DenormalMode
@@ -81,7 +81,7 @@ def _given(trace: Trace) -> dict[str, str | bool]:
     return {key: value for key, value in given.items() if value is not None}
 
 
-@functools.lru_cache(maxsize=8)
+@snapshot_cache(8)
 def editable_text(module: Module) -> str:
     """The user's own text if loading it gives this very module; otherwise the IR."""
     text, printed = module.source.text, str(module)
