@@ -116,3 +116,38 @@ def test_no_value_is_called_exact_that_went_through_sin(angle, is_known):
     evidence = wb.run(before, ["fma"]).steps[0].verdict.evidence
     assert evidence.exact_result is None and evidence.errors.rounded == ["sin"]
     assert (len(evidence.errors.before) > 100) == is_known
+
+
+def test_a_narrow_range_far_from_zero_is_sampled():
+    before = define("i32 (i32 range(i32 1000, 1002) %a)", "%r = mul i32 %a, 5; ret i32 %r")
+    assert changed(before, "ret i32 %r", "ret i32 5000").example.inputs == {"a": 1001}
+
+
+def test_a_result_that_is_always_nan_is_owned_up_to():
+    before = define("float (float %a)", "%r = fadd float %a, 0x7FF8000000000000; ret float %r")
+    verdict = changed(before, "fadd", "fmul")
+    assert verdict.kind == "identical" and len(verdict.notes) == 1
+
+
+def test_a_library_function_need_not_flush():
+    body = "%r = call float @fminf(float %a, float %a); ret float %r"
+    before = define("float (float %a)", body, "declare float @fminf(float, float)")
+    assert changed(before, "ret float %r", "ret float %a", denormals="flush").kind == "permitted"
+
+
+@pytest.mark.parametrize(
+    ("flag", "note", "expected"),
+    [("afn", "", "unchecked"), ("", ", !fpmath !0", "unchecked"), ("", "", "miscompile")],
+)
+def test_an_approximate_root_is_not_accused_where_one_is_allowed(flag, note, expected):
+    body = f"%r = call {flag} float @llvm.sqrt.f32(float %a){note}; ret float %r"
+    before = define("float (float %a)", body, "!0 = !{float 2.5}")
+    assert changed(before, "llvm.sqrt", "llvm.amdgcn.sqrt", target="gfx942").kind == expected
+
+
+@pytest.mark.parametrize("type", ["i1", "<3 x i1>", "i20"])
+def test_a_value_with_spare_bits_need_not_be_stored_back(type):
+    store = f"store {type} %x, ptr %p"
+    before = define("void (ptr %p)", f"%x = load {type}, ptr %p; {store}; ret void")
+    assert changed(before, store, "").kind == "permitted"
+    assert changed(before, f"{type} %x", f"{type} zeroinitializer").kind == "miscompile"

@@ -14,7 +14,7 @@ from workbench.checker.survey import Need, Survey, has_loops, steering, survey
 from workbench.ir.core import Parameter
 from workbench.ir.types import I8, Type
 from workbench.numerics.arrays import Array
-from workbench.sim.promises import excluded
+from workbench.sim.promises import excluded, range_of
 from workbench.sim.values import DESCRIPTOR_SPACE, FAT_POINTER_SPACE, dtype_of, wrapped
 
 MOST_TRIALS, FEWEST_TRIALS = 640, 8
@@ -137,7 +137,12 @@ class Generator:
         else:
             data = self._values(type.scalar, type.lanes, given)
         ruled_out = excluded(parameter.attributes, data)
-        if given is None and ruled_out.any() and not ruled_out.all():
+        if given is not None or not ruled_out.any():
+            return data
+        if (bounds := range_of(parameter.attributes)) and (least is None or ruled_out.all()):
+            bits, low, count = bounds
+            data = np.where(ruled_out, wrapped(data % max(count, 1) + low, bits), data)
+        elif not ruled_out.all():
             data = np.where(ruled_out, self._random.choice(data[~ruled_out], data.shape), data)
         return data
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from workbench.checker.aiming import ACCESSES, order_of_accesses
 from workbench.checker.comparison import Comparison
 from workbench.checker.evidence import Evidence
@@ -15,7 +17,9 @@ from workbench.ir.attributes import denormal_mode
 from workbench.ir.core import Function, Module
 from workbench.ir.opcodes import FAST
 from workbench.ir.types import DOUBLE, FLOAT
+from workbench.numerics.arrays import Array
 from workbench.sim.faults import NoModel, Unsupported
+from workbench.sim.values import Value
 from workbench.targets.chips import Target
 
 _PERMISSIONS = ("contract", "reassoc", "arcp", "nsz", "nnan", "ninf")
@@ -152,6 +156,10 @@ def _gaps(comparisons: Sequence[Comparison], *, made_up: bool) -> Iterator[str]:
             f"Only {FEWEST_TRIALS} inputs were made up, because it computes so many values. "
             "wb.check with another seed= tries others."
         )
+    blank = [output.name for output in first.old if _is_blank(output.value).all(axis=0).any()]
+    if made_up and blank and len(first.inputs) > 1:
+        names = ", ".join(blank)
+        yield f"Poison or NaN on every input, which hides any fault: some or all of {names}."
     ran = {terminator for each in comparisons for terminator in each.left_by}
     missed = [
         block.name + f" of @{function.name}" * (function is not first.after.function)
@@ -164,3 +172,8 @@ def _gaps(comparisons: Sequence[Comparison], *, made_up: bool) -> Iterator[str]:
         more = f" and {len(missed) - _NAMED_BLOCKS:,} more" * (len(missed) > _NAMED_BLOCKS)
         names = ", ".join(missed[:_NAMED_BLOCKS])
         yield f"Blocks of the new version that no input tested: {names}{more}."
+
+
+def _is_blank(value: Value) -> Array:
+    with np.errstate(invalid="ignore"):
+        return value.poison | (value.data != value.data)

@@ -6,6 +6,7 @@ import numpy as np
 
 from workbench.checker.flow import EXTREMES, KEEPS, REARRANGES, Operation
 from workbench.checker.outputs import FREE, SIGN_FREE
+from workbench.ir.core import Module
 from workbench.numerics.arithmetic import Arithmetic
 from workbench.numerics.arrays import Array, is_denormal, smallest_normal
 from workbench.numerics.denormals import DenormalMode
@@ -49,7 +50,9 @@ def _is_tiny(data: Array) -> Array:
     return np.asarray((data != 0) & (np.abs(data) <= smallest_normal(data.dtype)))
 
 
-def of_other(event: Event, result: Value, flags: frozenset[str], mode: DenormalMode) -> Value:
+def of_other(
+    module: Module, event: Event, result: Value, flags: frozenset[str], mode: DenormalMode
+) -> Value:
     """Any other instruction's result, with its marks brought up to date."""
     op, is_float = event.instruction.op, bool(event.instruction.type.format)
     operands = [each for each in event.operands if isinstance(each, Value)]
@@ -59,7 +62,9 @@ def of_other(event: Event, result: Value, flags: frozenset[str], mode: DenormalM
     if op == "llvm.copysign":
         sign = operands[1]
         result = result.marked(FREE, sign.has(SIGN_FREE) | (sign.data == 0) & ("nsz" in flags))
-    carries = op in _CARRIES and not _is_library_call(event)
+    callee = module.by_name.get(event.instruction.details.callee)
+    # A library's function computes; the body of any other has been followed.
+    carries = op in _CARRIES and not (op == "call" and callee and not callee.blocks)
     if result.marks is not None and not carries and op not in _KEEPS_ZERO:
         unknown = result.has(SIGN_FREE) & (op not in _IGNORES_SIGN)
         result = make(result.data, result.marks & (255 - SIGN_FREE)).marked(FREE, unknown)
@@ -73,11 +78,6 @@ def of_other(event: Event, result: Value, flags: frozenset[str], mode: DenormalM
         certain = (result.data != 0) & ~np.isnan(result.data)
         result = make(result.data, result.marks & ~mark(SIGN_FREE, certain))
     return result
-
-
-def _is_library_call(event: Event) -> bool:
-    """A call that computes from floats, rather than one whose body has been followed."""
-    return event.instruction.op == "call" and event.instruction.details.callee.startswith("__")
 
 
 def _after_computing(op: str, result: Value, floats: list[Value], mode: DenormalMode) -> Value:

@@ -24,7 +24,8 @@ _MOST_ROUNDS = 8  # of regions and firm values in turn
 _ENOUGH_ORDINARY = 3
 _ORDINARY_SIZE = 2.0**-4  # an output far below its inputs is what cancellation left
 _FUNCTIONS = re.compile(
-    r"(?:llvm\.(?:amdgcn\.)?|__\w+_)?(r?sqrt|rsq|rcp|cbrt|exp\w*|log\w*|pow\w*|a?(?:sin|cos|tan)h?)"
+    r"(?:llvm\.|__\w+_)?"
+    r"((?:amdgcn\.)?(?:r?sqrt|rsq|rcp|cbrt|exp(?!ect|er)\w*|log\w*|pow\w*|a?(?:sin|cos|tan)h?))"
 )
 
 
@@ -127,6 +128,7 @@ class Permission:
         before, after = self._before, self._after
         old, new = _functions(before), _functions(after)
         relaxed = not before.flags.isdisjoint(("reassoc", "afn"))
+        relaxed |= any("!fpmath" in inst.metadata for inst in before.instructions())
         if not _is_near(pairs, wrong, self._inputs.ordinary):
             return ""
         if old != new and (relaxed or set(old) - {"sqrt"}):

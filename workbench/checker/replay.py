@@ -66,7 +66,9 @@ class Replay(Flow):
         if not isinstance(result, Value):
             return None
         if settled is None or inst.op in COPIES or inst.op == "fptrunc":
-            return leeway.of_other(event, result, self.flags_of(event), self._mode)
+            return leeway.of_other(
+                self.program.module, event, result, self.flags_of(event), self._mode
+            )
         kept = 0 if result.marks is None else result.marks & (255 - _OURS)
         marks = settled.marks | kept
         return make(settled.data, marks) if marks.any() else Value(settled.data)

@@ -16,14 +16,22 @@ _EXCLUDED = re.compile(r"nofpclass\(([a-z ]+)\)")
 _RANGE = re.compile(r"\brange\(i(\d+) (-?\d+), (-?\d+)\)")
 
 
+def range_of(attributes: str) -> tuple[int, int, int] | None:
+    """The width, the first value as unsigned, and how many values there are."""
+    if found := _RANGE.search(attributes):
+        bits, low, high = map(int, found.groups())
+        return bits, low % 2**bits, (high - low) % 2**bits
+    return None
+
+
 def excluded(attributes: str, data: Array) -> Array:
     """Where the attributes rule the value out."""
     if found := _EXCLUDED.search(attributes):
         classes = sum(_CLASSES[word] for word in found[1].split())
         return classes >> class_bits(data) & 1 != 0
-    if found := _RANGE.search(attributes):
-        bits, low, high = map(int, found.groups())
-        return wrapped(data - low % 2**bits, bits) >= (high - low) % 2**bits
+    if bounds := range_of(attributes):
+        bits, low, count = bounds
+        return wrapped(data - low, bits) >= count
     return np.zeros(data.shape, bool)
 
 

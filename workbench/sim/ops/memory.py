@@ -94,9 +94,12 @@ def write_bytes(
 
 
 def load_at(m: Machine, pointer: Value, type: Type, where: Array | None = None) -> Any:
-    return access.decode(
-        m.layout, read_bytes(m, pointer, m.layout.store_size(type), type, where), type
-    )
+    bytes = read_bytes(m, pointer, m.layout.store_size(type), type, where)
+    datum = access.decode(m.layout, bytes, type)
+    if isinstance(datum, Value) and (used := type.lanes * type.scalar.bits % 8):
+        # Only a store of the same type may have written it, and that leaves the spare bits clear.
+        return datum.marked(UNDEF, bytes.data[:, -1:] >> used != 0)
+    return datum
 
 
 def store_at(
