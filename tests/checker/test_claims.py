@@ -3,6 +3,7 @@
 import pytest
 
 import workbench as wb
+from workbench.ir.constants import poison
 
 
 def define(signature, body, rest=""):
@@ -151,3 +152,19 @@ def test_a_value_with_spare_bits_need_not_be_stored_back(type):
     before = define("void (ptr %p)", f"%x = load {type}, ptr %p; {store}; ret void")
     assert changed(before, store, "").kind == "permitted"
     assert changed(before, f"{type} %x", f"{type} zeroinitializer").kind == "miscompile"
+
+
+@pytest.mark.parametrize(("passed", "expected"), [("%a", "identical"), ("%j", "miscompile")])
+def test_only_a_dead_value_may_become_poison_where_rewrites_are_checked_alone(passed, expected):
+    @wb.function_pass("discard")
+    def discard(fn):
+        (phi,) = (node for node in fn if node.op == "phi")
+        fn.replace(phi, poison(phi.type))
+
+    before = define(
+        "void (i32 %a)",
+        "e: br label %l; l: %i = phi i32 [0, %e], [%j, %l]; %j = add i32 %i, 1;"
+        f"%c = call i1 @more(i32 {passed}); br i1 %c, label %l, label %x; x: ret void",
+        "declare i1 @more(i32)",
+    )
+    assert wb.run(before, [discard]).steps[0].verdict.kind == expected

@@ -70,7 +70,8 @@ class Exact(Flow):
             exact = _decimals(data.astype(np.float64))
             for argument, own in zip(operation.arguments, operands, strict=True):
                 moved = own != _decimals(argument.data.astype(np.float64))
-                exact = np.where(moved.any(axis=1, keepdims=True), _decimals("NaN"), exact)
+                unknown = moved.any(axis=1, keepdims=True)
+                exact = np.where(unknown, np.array(Decimal("NaN")), exact)
         elif kind == "copy":
             same = np.signbit(operation.arguments[0].data) == np.signbit(data)
             exact = np.where(same, operands[0], -operands[0])

@@ -29,6 +29,9 @@ class Change:
         touched = [inst.id for inst in rewrite.matched + rewrite.erased] + self._updated
         touched += [old for old, _ in rewrite.replaced]
         self._old = {id: inst for id in touched if (inst := self._current(id))}
+        # That is how a loop of unused values is broken up.
+        discarded = [old for old, new in rewrite.replaced if str(new) in ("poison", "undef")]
+        self._dead = {old for old in discarded if old in self._old and self._is_dead(old)}
         for method, *arguments in rewrite.edits:
             getattr(body, method)(*arguments)
 
@@ -45,6 +48,8 @@ class Change:
         for old, new in heirs.items():
             while new in heirs and not self._body.nodes[new].block:
                 new = heirs[new]
+            if old in self._dead:
+                continue
             if old in self._old or (self._current(old) is None and old not in created):
                 pairs.append((old, new))
         for id in dict.fromkeys(self._updated):
@@ -74,6 +79,18 @@ class Change:
     def _current(self, id: Operand) -> Instruction | None:
         node = self._body.nodes.get(id)
         return node.instruction if node else None
+
+    def _is_dead(self, id: int) -> bool:
+        """Whether nothing that has effects depends on it."""
+        pending, seen = [self._body.nodes[id]], set()
+        while pending:
+            for user in pending.pop().uses:
+                if not user.is_removable:
+                    return False
+                if user not in seen:
+                    seen.add(user)
+                    pending.append(user)
+        return True
 
     def _computes(self, inst: Instruction) -> bool:
         return computes(inst, self._body.module)

@@ -180,7 +180,7 @@ class AddressSpace:
         """The same whenever all memory holds the same."""
         digest = hashlib.blake2b()
         for allocation in self._allocations.values():
-            digest.update(np.ascontiguousarray(allocation.contents.data))
+            digest.update(allocation.contents.data.tobytes())
         return digest.digest()
 
     def is_near(self, addresses: Array) -> Array:
