@@ -11,7 +11,7 @@ from workbench.sim.machine import Machine
 from workbench.sim.modes import fmuladd_form
 from workbench.sim.ops.table import handles
 from workbench.sim.program import Site
-from workbench.sim.values import POISON, Datum, Value, derived, each_member, signed, wrapped
+from workbench.sim.values import POISON, UNDEF, Datum, Value, derived, each_member, signed, wrapped
 
 _LARGEST_HALF = 65504.0
 # By the name that a reduction or an atomic update has for it.
@@ -189,7 +189,10 @@ def round_to_whole(m: Machine, site: Site, a: Value) -> Value:
 @handles("lrint llrint lround llround", "llvm.")
 def round_to_integer(m: Machine, site: Site, a: Value) -> Value:
     whole = (np.rint if site.inst.op.endswith("rint") else _half_away)(widened(m, site, a))
-    return derived(wrapped(whole.astype(np.int64), site.inst.type.scalar.bits), a)
+    bits = site.inst.type.scalar.bits
+    end = np.ldexp(1.0, bits - 1)
+    fits = (whole >= -end) & (whole < end)  # if not, LangRef allows any result
+    return derived(wrapped(whole.astype(np.int64), bits), a).marked(UNDEF, ~fits)
 
 
 @handles("llvm.canonicalize")
