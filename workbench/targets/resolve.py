@@ -1,10 +1,10 @@
 """Which chip a module is for: the user's choice, else what the IR names, else the default."""
 
-import functools
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from workbench.ir.attributes import attribute
+from workbench.ir.caching import snapshot_cache
 from workbench.ir.core import Function, Module
 from workbench.targets.chips import CHIPS, DEFAULT, Target, find_chip, get_target
 
@@ -83,12 +83,12 @@ def _named_by(function: Function) -> tuple[str, str]:
     return attribute(function, "target-cpu") or "", attribute(function, "target-features") or ""
 
 
-@functools.lru_cache(maxsize=16)
+@snapshot_cache(16)
 def _first_named(module: Module) -> tuple[str, str]:
     return next(filter(any, map(_named_by, module.definitions)), ("", ""))
 
 
-@functools.lru_cache(maxsize=16)
+@snapshot_cache(16)
 def _named_target(module: Module, cpu: str, features: str) -> Choice:
     row, family = find_chip(cpu), family_of(module.triple)
     if not module.triple:

@@ -1,10 +1,10 @@
 """A step of a kernel: the line that ran, the lanes that ran it, and what they hold."""
 
-import functools
 from collections import Counter
 
 import numpy as np
 
+from workbench.ir.caching import snapshot_cache
 from workbench.ir.core import Function
 from workbench.ir.printer import local_names, print_instruction
 from workbench.numerics.arrays import Array
@@ -45,7 +45,7 @@ class _Excerpt(Listing):
         return "\n".join(lines)
 
 
-@functools.lru_cache(maxsize=8)
+@snapshot_cache(8)
 def function_text(function: Function) -> tuple[str, dict[int, int]]:
     """Without metadata, and with the line number of each instruction by its id."""
     names, lines, numbers = local_names(function), [], {}
