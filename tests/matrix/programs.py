@@ -44,6 +44,7 @@ class Program:
         self.lines, self.values, self.block = [], [], "entry"
         moves = [self.multiply] * 4 + [self.transpose, self.combine] * 3
         moves += [self.store] * 2 + [self.scale, self.select, self.poke, self.loop, self.branch]
+        moves += [self.for_loop]
         with np.errstate(all="ignore"):
             self.load(self.side(), self.side())
             for _ in range(steps):
@@ -213,6 +214,28 @@ class Program:
         more = self.emit(f"icmp slt i32 {count}, %turns")
         self.block += ".done"
         self.lines += [f"br i1 {more}, label {name}, label %{self.block}", f"{self.block}:"]
+
+    def for_loop(self, value):
+        """x = x·M + x, tested at the top as clang writes it, and perhaps never run."""
+        if self.flags:
+            return
+        (rows, columns), first = self.shape(value), self.random.choice([0, 1, TURNS])
+        factor, kept = self.partner(columns, columns), len(self.values)
+        name, type = f"for{len(self.lines)}", self.type(rows * columns)
+        self.lines += [f"br label %{name}", f"{name}:"]
+        count = self.emit(f"phi i32 [{first}, %{self.block}], [%{name}.count, %{name}.body]")
+        phi = self.emit(f"phi {type} [{value.name}, %{self.block}], [%{name}.x, %{name}.body]")
+        more = self.emit(f"icmp slt i32 {count}, %turns")
+        self.block = f"{name}.done"
+        self.lines += [f"br i1 {more}, label %{name}.body, label %{self.block}", f"{name}.body:"]
+        step = self.product(Value(phi, value.lanes, rows), factor, rows, columns, columns)
+        self.lines.append(f"%{name}.x = {self.f}add {type} {step.name}, {phi}")
+        self.lines.append(f"%{name}.count = add i32 {count}, 1")
+        self.lines += [f"br label %{name}", f"{self.block}:"]
+        lanes = value.lanes
+        for _ in range(first, TURNS):
+            lanes = product(lanes, factor.lanes, rows, columns, columns) + lanes
+        self.values[kept:] = [Value(phi, lanes, rows)]
 
     def branch(self, value):
         """A side block that computes and stores, and a phi of its result and the old value."""

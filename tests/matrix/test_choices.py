@@ -65,3 +65,17 @@ def test_a_transpose_that_is_only_stored_is_not_said_to_be_lowered_too():
 def test_a_blend_of_small_matrices_is_computed_in_full_registers():
     kernel = wb.kernel("(s * A + t * B) @ x", shapes={"A": (4, 4), "B": (4, 4), "x": 4}, flags="")
     assert "fadd <16 x float>" in str(wb.run(kernel, target="skylake-avx512").module)
+
+
+def test_a_chain_is_not_reordered_for_no_saving_unless_that_avoids_a_row():
+    def reorders(expression, **shapes):
+        kernel = wb.kernel(expression, shapes=shapes, flags="fast")
+        return "reorder_chain" in remarks(kernel, "matrix-fold")
+
+    assert not reorders("A @ P @ A.T", A=(4, 5), P=(5, 5))
+    assert reorders("x @ S @ x", x=8, S=(8, 8))
+
+
+def test_a_chip_with_matrix_cores_says_why_they_were_not_used():
+    trace = wb.run(wb.example("half_tile"), target="gfx942")
+    assert "not-a-kernel" in {remark.code for remark in trace.remarks}

@@ -153,3 +153,10 @@ def test_an_error_gives_its_column(expression, column):
 def test_bad_input_says_what_is_wrong(expression, options, word):
     with pytest.raises(wb.WorkbenchError, match=word):
         wb.kernel(expression, **options)
+
+
+def test_a_number_must_fit_a_signed_type_with_its_sign():
+    assert wb.simulate(wb.kernel("min(x, -128)", dtype="i8"), np.int8(5)).value == -128
+    for text in ("min(x, 128)", "min(x, -129)"):
+        with pytest.raises(wb.WorkbenchError, match="is no i8"):
+            wb.kernel(text, dtype="i8")

@@ -187,7 +187,8 @@ def test_row_major_input_is_restated():
             ["3 ", " 2"],
         ),
         (
-            "<vscale x 4 x i8> @llvm.matrix.transpose(<vscale x 4 x i8> undef, i32 2, i32 2)",
+            "<4 x i8> @llvm.matrix.multiply(<vscale x 6 x i8> undef, <6 x i8> %a, "
+            "i32 2, i32 3, i32 2)",
             ["scalable"],
         ),
         ("<6 x i8> @llvm.matrix.transpose(<6 x i8> %a, i32 -2, i32 -3)", ["at least 1", "-3"]),
@@ -250,3 +251,30 @@ def test_phis_after_switches_invokes_and_unreachable_blocks(side):
     a = np.random.default_rng(4).normal(size=side * side).astype(np.float32)
     wanted = product(a.reshape(side, side).T.ravel(), a, side, side, side)
     np.testing.assert_array_equal(wb.simulate(wb.run(text).module, a, np.int32(1)).value, wanted)
+
+
+def copy_transposed(element, volatile, rows, columns):
+    type = f"<{rows * columns} x {element}>"
+    sizes, flipped = f"i32 {rows}, i32 {columns}", f"i32 {columns}, i32 {rows}"
+    access = f"ptr %p, i64 %stride, i1 {volatile}"
+    return f"""define void @f(ptr %p, i64 %stride) {{
+      %a = call {type} @llvm.matrix.column.major.load({access}, {sizes})
+      %t = call {type} @llvm.matrix.transpose({type} %a, {sizes})
+      call void @llvm.matrix.column.major.store({type} %t, {access}, {flipped})
+      ret void
+    }}"""
+
+
+@pytest.mark.parametrize(("element", "volatile"), [("float", "true"), ("i24", "false")])
+def test_large_volatile_and_packed_matrices_move_in_loops(element, volatile):
+    assert len(ops(wb.run(copy_transposed(element, volatile, 64, 64)).module)) < 600
+
+
+def test_a_large_volatile_matrix_is_read_before_it_is_written():
+    lowered = wb.run(copy_transposed("i32", "true", 20, 17)).module
+    assert "load volatile <20 x i32>" in str(lowered)
+    assert "store volatile <17 x i32>" in str(lowered)
+    memory = np.arange(21 * 21, dtype=np.int32).reshape(21, 21)
+    wanted = memory.copy()
+    wanted[:20, :17] = memory[:17, :20].T
+    np.testing.assert_array_equal(wb.simulate(lowered, memory, np.int64(21)).buffers[0], wanted)

@@ -2,6 +2,7 @@
 
 from workbench.ir.core import Module
 from workbench.targets.chips import Target
+from workbench.targets.matrix_instructions import instructions_of
 
 
 def default_pipeline(module: Module, target: Target) -> list[str]:
@@ -9,11 +10,13 @@ def default_pipeline(module: Module, target: Target) -> list[str]:
     matrices = any(op.startswith("llvm.matrix.") for op in ops)
     in_kernel = any(f.is_kernel and "llvm.matrix.multiply" in f.ops for f in module.definitions)
     to_matrix_cores = in_kernel and target.family == "amdgpu"
+    # Outside a kernel the pass only says what it would take.
+    could_use_cores = "llvm.matrix.multiply" in ops and bool(instructions_of(target))
     mlir = {op for op in ops if op.startswith("amdgpu.")}
     unselected = {op for op in mlir if "mfma" in op or "wmma" in op}
     wanted = {
         "matrix-fold": matrices,
-        "matrix-to-mfma": to_matrix_cores,
+        "matrix-to-mfma": to_matrix_cores or could_use_cores,
         "matrix-lower": matrices,
         "select-mfma": bool(unselected) or to_matrix_cores,
         "lower-buffers": bool(mlir - unselected),

@@ -63,8 +63,16 @@ class Terms:
 
     def of(self, root: ast.expr) -> Term:
         terms: dict[ast.expr, Term] = {}
-        for node in postorder(root):
+        nodes = postorder(root)
+        for node in nodes:
             terms[node] = self._term(node, [terms[child] for child in children(node)])
+        # Only now is it known which numbers have a minus sign: -128 is an i8, and 128 is not.
+        signed = {node.operand for node in nodes if isinstance(node, ast.UnaryOp)}
+        element = self.code.element
+        for node in nodes if element.type.is_integer and not element.unsigned else ():
+            number, limit = terms[node].literal, 1 << element.type.bits - 1
+            if number is not None and node not in signed and not -limit <= number < limit:
+                raise self.fail(node, f"{number} is no {element.name}")
         return terms[root]
 
     def _term(self, node: ast.expr, operands: list[Term]) -> Term:

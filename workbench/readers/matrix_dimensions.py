@@ -1,5 +1,5 @@
 """A matrix intrinsic whose dimensions or elements do not fit. LLVM refuses it but names no place
-or number, and on a scalable vector it aborts.
+or number.
 """
 
 import re
@@ -29,7 +29,8 @@ def check_dimensions(text: str, file: str) -> None:
 
 def _misfit(kind: str, result: str, operands: str) -> str | None:
     if "vscale" in result + operands:
-        return "a scalable vector has no length until it runs, so it has no rows and columns"
+        is_mixed = _LENGTH.search(result + operands)
+        return "it mixes scalable vectors and vectors of a fixed length" if is_mixed else None
     types = re.sub(r"\([^()]*\)", "", operands) + result  # not those inside a constant's cast
     elements = list(dict.fromkeys(_ELEMENT.findall(types)))
     if "ptr" in elements:

@@ -36,14 +36,14 @@ class Factor(NamedTuple):
 
 class Cost(NamedTuple):
     multiplications: int = 0
-    column_steps: int = 0  # decides a tie: long columns fill vector registers, rows do not
+    in_rows: int = 0  # those with a row on the left, which fills no register; they decide a tie
 
     def plus(self, other: "Cost") -> "Cost":
         return Cost(self[0] + other[0], self[1] + other[1])
 
 
 def _cost(m: int, k: int, n: int) -> Cost:
-    return Cost(m * k * n, k * n)
+    return Cost(m * k * n, k * n * (m == 1))
 
 
 class Obstacle(NamedTuple):
@@ -168,7 +168,8 @@ def _search(sizes: tuple[int, ...]) -> dict[tuple[int, int], tuple[Cost, int]]:
                 left, right = best[start, split][0], best[split, end][0]
                 last = _cost(sizes[start], sizes[split], sizes[end])
                 options.append((last.plus(left).plus(right), split))
-            best[start, end] = min(options)
+            # On a tie the products go from the left, so that right factors are read from memory.
+            best[start, end] = min(reversed(options), key=lambda option: option[0])
     return best
 
 

@@ -19,18 +19,21 @@ LoopBody = Callable[[Index, list[Vector]], Sequence[Vector]]
 
 _AMDGPU_STACK = 5
 _ABSORBED = 0.8  # of a load's cost, when its user does it
+_PER_CYCLE = 4  # instructions
+_IDLE = 0.8  # below 1, so that of two ways with the same wait the shorter wins
 
 
 class Emitter:
     """Inserts before one instruction of the input at a time, and reuses what it placed earlier."""
 
-    def __init__(self, fn: Editor, writes: Writes, updated: Collection[Node]) -> None:
+    def __init__(self, fn: Editor, writes: Writes, updated: dict[Node, list[range]]) -> None:
         self.fn, self.writes, self.layout = fn, writes, Layout(fn.module)
         self.machine = Machine.of(fn)
         self.plan = Planner(self.machine)
         # Pointers both read and written, with the lanes of each load so far. A load that spans
         # two earlier stores waits for both, so such memory is read and written in the same pieces.
-        self.updated: dict[Node, list[range]] = {each: [] for each in updated}
+        self.updated = updated
+        self._spent = 0.0  # the cost of all that is placed
         self.created: list[Node] = []
         self.copies: dict[Node, Node] = {}  # the slot that keeps what a load read
         self._placed: dict[Vector, list[tuple[int, Node]]] = {}  # with the block of each
@@ -43,13 +46,19 @@ class Emitter:
             self._anchor = self._anchor.next
 
     @contextlib.contextmanager
+    def at(self, node: Node) -> Iterator[None]:
+        saved = self.position, self._anchor
+        self.move_to(node)
+        yield
+        self.position, self._anchor = saved
+
+    @contextlib.contextmanager
     def back_at(self, node: Node) -> Iterator[None]:
         """Insert at an earlier instruction, where nothing placed since can be used."""
-        saved = self.position, self._anchor, self._placed
-        self.move_to(node)
-        self._placed = {}
-        yield
-        self.position, self._anchor, self._placed = saved
+        placed, self._placed = self._placed, {}
+        with self.at(node):
+            yield
+        self._placed = placed
 
     def insert(self, value: Value, before: Node | None = None) -> Node:
         if not isinstance(value, New):
@@ -88,6 +97,13 @@ class Emitter:
         absorbed = sum(x.is_operand and uses[x] == uses[x.operands[0]] == 1 for x in uses)
         return sum(each.cost for each in uses) + len(tables) - _ABSORBED * absorbed
 
+    def score(self, results: Collection[Vector], cost: float) -> float:
+        """`cost`, and the instructions that could have run while the next update waits."""
+        wait = max(
+            each.wait + self.machine.wide_delay(each.element, each.width) for each in results
+        )
+        return cost + _IDLE * max(0, _PER_CYCLE * wait - self._spent - cost)
+
     def place(self, root: Vector) -> Node:
         pending = [root]
         while pending:
@@ -96,12 +112,15 @@ class Emitter:
             if missing := [
                 each for each, at in zip(planned.operands, operands, strict=True) if not at
             ]:
-                pending += reversed(missing)
+                # x86 keeps this order, so the sum of a multiply-add goes before its next term.
+                is_sum_first = len(operands) == 3 and self.machine.is_x86
+                pending += missing if is_sum_first else reversed(missing)
             elif not self._find(pending.pop()):
                 block, before = self.position.block, None
                 if planned.home and not self.can_reread(planned.home):
                     block, before = self.writes.positions[planned.home].block, planned.home
                 node = self.insert(planned.make(*operands), before)
+                self._spent += planned.cost
                 self._placed.setdefault(planned, []).append((block, node))
         found = self._find(root)
         assert found

@@ -10,7 +10,6 @@ from workbench.passes.matrix.intrinsics import (
     result_shape,
 )
 from workbench.passes.matrix.products import Plan
-from workbench.passes.matrix.recurrences import is_delayed_by_shuffles
 from workbench.passes.matrix.writes import Writes
 from workbench.rewrite.editor import Editor
 from workbench.rewrite.nodes import Node
@@ -35,7 +34,7 @@ def form(fn: Editor, product: Node, chosen: Plan, found: Sequence[Plan], asked: 
     others = ", ".join(f"{_FORMS[name]} {costs[name]:.0f}" for name in sorted(costs))
     text = f"{_sizes(product)} as {_FORMS[chosen.form]}: about {chosen.cost:.0f} instructions "
     text += f"on {fn.target}" + (f", against {others}" if others else "")
-    text += _reason(fn, product, chosen, found, asked)
+    text += _reason(chosen, found, asked)
     match chosen.form:
         case "columns":
             fn.remark("note", "column-blocks", text, product, rule=RULE)
@@ -51,13 +50,14 @@ def form(fn: Editor, product: Node, chosen: Plan, found: Sequence[Plan], asked: 
         fn.remark("declined", "no-reassoc", text, product, rule="dot_product")
 
 
-def _reason(fn: Editor, product: Node, chosen: Plan, found: Sequence[Plan], asked: str) -> str:
+def _reason(chosen: Plan, found: Sequence[Plan], asked: str) -> str:
     """What the estimates alone do not explain."""
     if asked == chosen.form:
         return f"; form={asked} chose it"
     text = f"; form={asked} does not apply to it" if asked in _FORMS else ""
-    if any(round(plan.cost) < round(chosen.cost) for plan in found if plan.form != chosen.form):
-        if is_delayed_by_shuffles(product, fn.target):
+    others = (plan for plan in found if plan.form != chosen.form)
+    if shorter := [plan for plan in others if round(plan.cost) < round(chosen.cost)]:
+        if all(plan.score > chosen.score for plan in shorter):
             return f"{text}; the next update would wait for the shorter form's shuffles"
         text += "; the saving is too small to risk the shorter form's shuffles"
     return text
@@ -83,7 +83,7 @@ def transpose(fn: Editor, node: Node) -> None:
         fn.remark("note", "transpose-lowered", text, node, rule=RULE)
 
 
-def may_seed(fn: Editor, product: Node, total: Node, writes: Writes) -> bool:
+def may_seed(fn: Editor, product: Node, total: Node, writes: Writes, *, is_late: bool) -> bool:
     """Whether the other operand of `total` may start the sums of `product`; says why, too."""
     here, there = writes.positions[product], writes.positions.get(total)
     if there is None or here.block != there.block or dimensions(product)[1] == 1:
@@ -93,6 +93,11 @@ def may_seed(fn: Editor, product: Node, total: Node, writes: Writes) -> bool:
         lacking = total if may_reassociate(product) else product
         text = f"{lacking} lacks the reassoc flag, so {other} joins each sum last, not first"
         fn.remark("declined", "no-reassoc", text, total, rule="seed_accumulator")
+        return False
+    if is_late:
+        text = f"{other} comes from the last update, so it joins each sum last: "
+        text += "at the start, every term would wait for it"
+        fn.remark("declined", "carried-sum", text, total, rule="seed_accumulator")
         return False
     fn.remark("note", "seeded", f"{other} starts the sums of {product}", total, rule=RULE)
     return True

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from workbench.ir.opcodes import TERMINATORS
-from workbench.passes.matrix.intrinsics import INTRINSICS, LOAD, STORE, is_lanewise
+from workbench.passes.matrix.intrinsics import INTRINSICS, is_lanewise, is_scalable
 from workbench.passes.matrix.machine import is_regular
 from workbench.rewrite.nodes import Node
 
@@ -27,14 +27,8 @@ def expressions(nodes: Collection[Node]) -> list[list[Node]]:
     return groups
 
 
-def updated_pointers(members: Collection[Node]) -> set[Node]:
-    """Those that an expression both loads from and stores to."""
-    read = {node.operands[0] for node in members if node.op in ("load", LOAD)}
-    return read & {node.operands[1] for node in members if node.op in ("store", STORE)}
-
-
 def _members(nodes: dict[Node, None]) -> set[Node]:
-    found = [node for node in nodes if node.op in INTRINSICS]
+    found = [node for node in nodes if node.op in INTRINSICS and not is_scalable(node)]
     members = set(found)
     for node in found:
         for user in node.uses:

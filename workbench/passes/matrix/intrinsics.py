@@ -7,12 +7,14 @@ from workbench.ir.opcodes import OPCODES
 from workbench.ir.types import vector
 from workbench.rewrite.build import New, Value, new
 from workbench.rewrite.nodes import Node
+from workbench.rewrite.remarks import Declined
 
 TRANSPOSE = "llvm.matrix.transpose"
 MULTIPLY = "llvm.matrix.multiply"
 LOAD = "llvm.matrix.column.major.load"
 STORE = "llvm.matrix.column.major.store"
 INTRINSICS = (TRANSPOSE, MULTIPLY, LOAD, STORE)
+SCALABLE = "a scalable vector has no length until it runs, so it has no rows and columns"
 
 # Integer division is left out: it traps on whatever a spare lane holds. So is freeze, since a
 # lane may be computed twice.
@@ -52,8 +54,14 @@ class Shape(NamedTuple):
         return column * self.rows + row
 
 
+def is_scalable(call: Node) -> bool:
+    return call.type.scalable or call.operands[0].type.scalable
+
+
 def dimensions(call: Node) -> list[int]:
     """M, K and N of a multiply; the rows and columns that any other intrinsic names."""
+    if is_scalable(call):
+        raise Declined("scalable-vector", SCALABLE)
     return [int(each.number or 0) for each in call.operands[-3 if call.op == MULTIPLY else -2 :]]
 
 

@@ -8,7 +8,7 @@ from workbench.passes.matrix.emit import Emitter, Index
 from workbench.passes.matrix.intrinsics import Shape
 from workbench.passes.matrix.machine import is_regular
 from workbench.passes.matrix.memory import Memory
-from workbench.passes.matrix.pieces import settled, shape_of, store
+from workbench.passes.matrix.pieces import Cut, settled, shape_of, store
 from workbench.passes.matrix.products import Plan, Product, dot_steps, suits_dots
 from workbench.passes.matrix.tiles import FEW_COLUMNS, TiledProduct, best_tile, transposed_side
 from workbench.passes.matrix.values import (
@@ -57,7 +57,7 @@ def spill(matrix: Matrix) -> Memory:
     return slot
 
 
-def computed(matrix: Matrix) -> Matrix:
+def computed(matrix: Matrix, cut: Cut | None = None) -> Matrix:
     """The matrix, computed here and now: in registers if they hold it."""
     if matrix.is_pending:
         shape = shape_of(matrix)
@@ -67,7 +67,7 @@ def computed(matrix: Matrix) -> Matrix:
         matrix = matrix.tile(0, 0, shape)
     elif is_large(matrix):
         return spill(matrix)
-    return settled(matrix)
+    return settled(matrix, cut)
 
 
 def loaded_whole(matrix: Matrix, node: Node) -> Value:
@@ -93,7 +93,7 @@ def write(matrix: Matrix, destination: Memory, region: Region | None = None) -> 
 
 def _write_tiles(matrix: Matrix, destination: Memory, region: Region | None) -> None:
     out, shape = matrix.out, shape_of(destination, matrix.height)
-    source, target = tileable(matrix, shape), _reshaped(destination, shape)
+    source, target = tileable(matrix, shape), reshaped(destination, shape)
     tile = _tile_shape(source, shape)
     if region and tile != shape and (exposed := _overwritten(source, target, region)):
         # Whichever is smaller goes through the stack: the result, or the operands in its way.
@@ -107,12 +107,12 @@ def _write_tiles(matrix: Matrix, destination: Memory, region: Region | None) -> 
             part = Shape(rows, columns)
             store(source.tile(row, column, part), target.tile(row, column, part))
 
-        _in_steps(out, "row", shape.rows, tile.rows, write_tile)
+        in_steps(out, "row", shape.rows, tile.rows, write_tile)
 
-    _in_steps(out, "column", shape.columns, tile.columns, write_columns)
+    in_steps(out, "column", shape.columns, tile.columns, write_columns)
 
 
-def _in_steps(
+def in_steps(
     out: Emitter, name: str, total: int, step: int, work: Callable[[Index, int], None]
 ) -> None:
     def body(start: Index, carried: list[Vector]) -> list[Vector]:
@@ -141,7 +141,7 @@ def tileable(matrix: Matrix, shape: Shape, exposed: Collection[Node] = ()) -> Ma
             copy = replace(matrix, pointer=out.copies[load], rows=shape.rows, stride=shape.rows)
             return replace(copy, align=out.copies[load].details.align, home=None)
         case Memory() if matrix.is_dense or matrix.rows == shape.rows:
-            return _reshaped(matrix, shape)
+            return reshaped(matrix, shape)
         case Transposed() if matrix.source_shape == shape.flipped:
             return replace(matrix, source=tileable(matrix.source, shape.flipped, exposed))
         case Widened():
@@ -159,7 +159,7 @@ def tileable(matrix: Matrix, shape: Shape, exposed: Collection[Node] = ()) -> Ma
             return _tiled_product(matrix, exposed)
         case Product() if matrix.shape.is_vector and shape.is_vector:
             return _tiled_product(matrix.flipped(), exposed)
-    return _reshaped(spill(matrix), shape)
+    return reshaped(spill(matrix), shape)
 
 
 def _tiled_product(product: Product, exposed: Collection[Node]) -> TiledProduct:
@@ -183,7 +183,7 @@ def _is_transposed(matrix: Matrix) -> bool:
     return isinstance(matrix, Transposed) or any(map(_is_transposed, matrix.inputs))
 
 
-def _reshaped(memory: Memory, shape: Shape) -> Memory:
+def reshaped(memory: Memory, shape: Shape) -> Memory:
     is_same = memory.rows == shape.rows
     return memory if is_same else replace(memory, rows=shape.rows, stride=shape.rows)
 

@@ -5,9 +5,11 @@ from typing import Literal
 from workbench.ir.constants import poison
 from workbench.passes.matrix.emit import Emitter
 from workbench.passes.matrix.explain import RULE
-from workbench.passes.matrix.expressions import expressions, updated_pointers
-from workbench.passes.matrix.intrinsics import INTRINSICS, MULTIPLY
+from workbench.passes.matrix.expressions import expressions
+from workbench.passes.matrix.intrinsics import INTRINSICS, MULTIPLY, SCALABLE, is_scalable
 from workbench.passes.matrix.lowering import Lowering
+from workbench.passes.matrix.recurrences import updated_pointers
+from workbench.passes.matrix.rotation import back_jumps, rotate_loops
 from workbench.passes.matrix.writes import Writes
 from workbench.rewrite.editor import Editor
 from workbench.rewrite.nodes import Node
@@ -21,7 +23,7 @@ def matrix_lower(
     """Turn the matrix intrinsics into vector code, and large products into loops.
 
     Each product takes the form that is cheapest on the target. `form` forces one wherever it
-    applies.
+    applies. A loop around matrix code has its test moved to its end.
     """
     lower_function(fn, form)
 
@@ -32,12 +34,19 @@ def lower_function(fn: Editor, form: str = "auto") -> None:
     writes = Writes(fn)
     for node in reversed([node for node in fn if node.op in INTRINSICS]):
         _erase_if_dead(fn, node, is_reached=node in writes.positions)
+        if node.block and is_scalable(node):
+            fn.remark("declined", "scalable-vector", SCALABLE, node, rule=RULE)
+    jumps = back_jumps(fn, writes.dominators)
+    lowered: list[Node] = []
     for members in expressions([node for node in writes.positions if node.block]):
         calls = [node for node in members if node.op in INTRINSICS]
         root = next((call for call in reversed(calls) if call.op == MULTIPLY), calls[-1])
         count = f"{len(calls)} matrix intrinsic{'s' * (len(calls) > 1)}"
         with fn.rewrite(RULE, root, f"lowered an expression of {count}", members):
-            Lowering(Emitter(fn, writes, updated_pointers(members)), members, form).run()
+            out = Emitter(fn, writes, updated_pointers(members))
+            Lowering(out, members, form).run()
+        lowered += out.created
+    rotate_loops(fn, jumps, lowered)
 
 
 def _erase_if_dead(fn: Editor, call: Node, *, is_reached: bool) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from workbench.ir.effects import is_volatile
-from workbench.ir.types import I64, vector
+from workbench.ir.types import I64
 from workbench.passes.matrix import explain
 from workbench.passes.matrix.emit import Emitter, Index
 from workbench.passes.matrix.intrinsics import (
@@ -28,23 +28,23 @@ from workbench.passes.matrix.loops import (
     needs_loops,
     write,
 )
-from workbench.passes.matrix.machine import is_regular
+from workbench.passes.matrix.machine import RELOAD_DELAY, is_regular
 from workbench.passes.matrix.memory import Memory
 from workbench.passes.matrix.phis import Phi
-from workbench.passes.matrix.pieces import joined
+from workbench.passes.matrix.pieces import Cut, joined
 from workbench.passes.matrix.products import Product, plans
-from workbench.passes.matrix.recurrences import is_delayed_by_shuffles
+from workbench.passes.matrix.recurrences import is_slower_seeded
 from workbench.passes.matrix.values import (
     Flat,
     Lanewise,
     Matrix,
-    Registers,
     Splat,
     transpose,
     widened,
 )
+from workbench.passes.matrix.whole_columns import load_columns, store_columns
 from workbench.passes.matrix.writes import constant_stride
-from workbench.rewrite.build import Value, new
+from workbench.rewrite.build import new
 from workbench.rewrite.nodes import Node
 
 _MAX_DEPTH = 6  # of operations that wait for a user; it bounds all recursion over them
@@ -59,7 +59,7 @@ class Lowering:
         self._values: dict[Node, Matrix] = {}
         self._folded: dict[Node, Matrix] = {}  # each transpose as its multiplies see it
         self._unseeded: dict[Node, Node] = {}  # by sum: the product that waits for it
-        self._phis: list[Phi] = []
+        self._phis: dict[Node, Phi] = {}
         self._obsolete: list[Node] = []
 
     def run(self) -> None:
@@ -70,8 +70,8 @@ class Lowering:
             else:
                 self._values[node] = self._kept(node, self._lowered(node))
                 self._serve_others(node)
-        for phi in self._phis:
-            phi.connect(self._matrix)
+        for phi in self._phis.values():
+            phi.connect(self._matrix, back_edges=True)
         self.out.erase([*self.members, *self._obsolete])
         self.out.erase_unused()
 
@@ -93,8 +93,9 @@ class Lowering:
         if node.op == MULTIPLY:
             return self._multiply(node)
         if node.op == "phi":
-            self._phis.append(Phi(self.out, node, self._height_near(node)))
-            return self._phis[-1].value
+            phi = self._phis[node] = Phi(self.out, node, self._height_near(node))
+            phi.connect(self._matrix, back_edges=False)
+            return phi.value
         if node in self._unseeded:
             return self._seeded(node, self._unseeded[node])
         if node.op in ("sext", "zext") and self.fn.target.family == "aarch64":
@@ -118,7 +119,13 @@ class Lowering:
             for user in users
         )
         is_shared = len(users) > 1 and (matrix.is_pending or is_large(matrix))
-        return matrix if nearby and not is_shared and not is_deep else computed(matrix)
+        if nearby and not is_shared and not is_deep:
+            return matrix
+        return computed(matrix, self._cut_wanted(node))
+
+    def _cut_wanted(self, node: Node) -> Cut | None:
+        """That of a loop's phi that it goes back into."""
+        return next((self._phis[user].cut for user in node.uses if user in self._phis), None)
 
     def _multiply(self, node: Node) -> Matrix:
         m, k, n = dimensions(node)
@@ -128,14 +135,19 @@ class Lowering:
             self.out, node.type.scalar, m * n, left, right, Shape(m, n), k, node.flags, name
         )
         user = sum_that_takes(node)
-        if (
-            user
-            and user not in self._unseeded
-            and explain.may_seed(self.fn, node, user, self.out.writes)
-        ):
-            self._unseeded[user] = node
-            return product
+        if user and user not in self._unseeded:
+            is_late = is_slower_seeded(product, self._seed_wait(node, user))
+            if explain.may_seed(self.fn, node, user, self.out.writes, is_late=is_late):
+                self._unseeded[user] = node
+                return product
         return self._product(node, product, node)
+
+    def _seed_wait(self, node: Node, total: Node) -> float | None:
+        """After how many cycles the last update gives the other operand of `total`, if it does."""
+        other = next(each for each in total.operands if each is not node)
+        if isinstance(memory := self._values.get(other), Memory) and other not in self._phis:
+            return RELOAD_DELAY if memory.pointer in self.out.updated else None
+        return 0 if other in self._phis and self._phis[other].is_carried else None
 
     def _seeded(self, total: Node, node: Node) -> Matrix:
         product, (first, second) = self._values[node], total.operands
@@ -148,13 +160,13 @@ class Lowering:
 
     def _product(self, node: Node, product: Product, result: Node) -> Matrix:
         wanted = sorted({user.op == TRANSPOSE for user in result.uses})
-        found = [] if needs_loops(product) else plans(product, wanted, _steps_after(result))
+        *steps, last = _lanewise_chain(result)
+        cut = self._cut_wanted(last)
+        found = [] if needs_loops(product) else plans(product, wanted, len(steps), cut)
         if not found or is_too_long(found[0]):
             explain.loops(self.fn, node)
             return product
-        is_carried = self.form == "auto" and is_delayed_by_shuffles(node, self.fn.target)
-        form = "columns" if is_carried else self.form
-        chosen = next((plan for plan in found if plan.form == form), found[0])
+        chosen = next((plan for plan in found if plan.form == self.form), found[0])
         explain.form(self.fn, node, chosen, found, self.form)
         for each in chosen.vectors:
             self.out.place(each)
@@ -186,36 +198,18 @@ class Lowering:
             else self.out.insert(new("zext", stride, type=I64, name="stride"))
         )
 
-    def _whole_columns(self, access: Node, memory: Memory) -> list[tuple[range, Value, int]]:
-        """The lanes, pointer and alignment of each access, if they must be the columns."""
-        if not _is_volatile(access) and is_regular(memory.element):
-            return []
-        starts = range(0, memory.size, memory.rows)
-        return [(range(at, at + memory.rows), *memory.address(at)) for at in starts]
-
     def _load(self, node: Node) -> Matrix:
-        memory = self._memory(node)
-        type, held = vector(memory.rows, memory.element), []
-        for _, pointer, align in self._whole_columns(node, memory):
-            load = new(
-                "load", pointer, type=type, align=align, volatile=_is_volatile(node), name="column"
-            )
-            column = Flat(self.out, memory.element, memory.rows, self.out.insert(load))
-            held += [column.lanes([row], 0)[0] for row in range(memory.rows)]
-        return (
-            Registers(self.out, memory.element, memory.size, held, memory.rows) if held else memory
-        )
+        memory, volatile = self._memory(node), _is_volatile(node)
+        if volatile or not is_regular(memory.element):
+            return load_columns(memory, volatile=volatile)
+        return memory
 
     def _store(self, node: Node) -> None:
-        memory = self._memory(node)
-        columns = self._whole_columns(node, memory)
-        if not columns:
-            write(self._matrix(node.operands[0]), memory, self.out.writes.region(node))
-            return
-        matrix = self._pickable(node.operands[0])
-        values = [joined(matrix, lanes) for lanes, _, _ in columns]
-        for value, (_, pointer, align) in zip(values, columns, strict=True):
-            self.out.insert(new("store", value, pointer, align=align, volatile=_is_volatile(node)))
+        matrix, memory = self._matrix(node.operands[0]), self._memory(node)
+        if (volatile := _is_volatile(node)) or not is_regular(memory.element):
+            store_columns(matrix, memory, volatile=volatile)
+        else:
+            write(matrix, memory, self.out.writes.region(node))
 
     def _serve_others(self, node: Node) -> None:
         """Users that know nothing of matrices get one element, or the whole vector."""
@@ -245,11 +239,12 @@ class Lowering:
         return next((result_shape(each).rows for each in nearest), phi.type.lanes)
 
 
-def _steps_after(node: Node) -> int:
-    steps = 0
-    while steps < _MAX_DEPTH and len(node.uses) == 1 and is_lanewise(node := node.uses[0]):
-        steps += 1
-    return steps
+def _lanewise_chain(node: Node) -> list[Node]:
+    """It, and the lane-wise operations that alone take it in turn."""
+    chain = [node]
+    while len(chain) <= _MAX_DEPTH and len(node.uses) == 1 and is_lanewise(node := node.uses[0]):
+        chain.append(node)
+    return chain
 
 
 def _is_volatile(access: Node) -> bool:

@@ -1,6 +1,7 @@
 """What lowering needs to know of a chip: its registers, and roughly what each step costs.
 
-Costs are in machine instructions. They only rank the ways to lower one operation.
+Costs are in machine instructions, and delays in cycles. They only rank the ways to lower one
+operation.
 """
 
 import functools
@@ -14,6 +15,7 @@ from workbench.targets.chips import Target
 Mask = tuple[int | None, ...]
 
 BLOCK_BITS = 128  # most cheap shuffles stay inside such a block
+RELOAD_DELAY = 9  # from a store to the end of a load of the same bytes
 _REGULAR_BITS = (8, 16, 32, 64, 128)
 
 
@@ -41,6 +43,10 @@ class Machine:
         return self.target.family == "x86"
 
     @property
+    def is_gpu(self) -> bool:
+        return self.target.family in ("amdgpu", "nvptx")
+
+    @property
     def has_avx512(self) -> bool:
         return self.target.vector_bits == 512
 
@@ -51,7 +57,7 @@ class Machine:
     @property
     def unroll_limit(self) -> int:
         """The most multiplications written out. Loops need the stack, which is slow on a GPU."""
-        return 512 if self.target.family in ("amdgpu", "nvptx") else 128
+        return 512 if self.is_gpu else 128
 
     def lanes(self, element: Type) -> int:
         """How many elements one register holds."""
@@ -69,6 +75,22 @@ class Machine:
             return 2 * self.weight(element, lanes)
         return self.weight(element, lanes)
 
+    def arithmetic_delay(self, op: str) -> float:
+        return {"fneg": 0, "add": 1, "sub": 1}.get(op, 3.5)
+
+    def shuffle_delay(self, element: Type, width: int, mask: Mask) -> float:
+        if not self.is_x86:
+            return 2
+        block = max(1, BLOCK_BITS // element.bits)
+        used = ((at, lane % width) for at, lane in enumerate(mask) if lane is not None)
+        if all(at // block == lane // block for at, lane in used):
+            return 1
+        return 4 * self.weight(element, max(width, len(mask)))
+
+    def wide_delay(self, element: Type, lanes: int) -> float:
+        """How much later a 512-bit result reaches its next user, by a store or a phi."""
+        return 4 * (element.bits * lanes > 256)
+
     def weight(self, element: Type, lanes: int) -> float:
         """A 512-bit instruction has fewer units to run on, or takes two turns on one."""
         return 1.4 if element.bits * lanes > 256 else 1
@@ -82,10 +104,10 @@ class Machine:
     ) -> float:
         """Of spreading one of `source` lanes over `lanes`."""
         if not self.is_x86:
-            # A multiply takes a lane as its operand, though often not from a wider register.
+            # A multiply takes a lane as its operand, though not always from another width.
             if element.is_integer and element.bits not in (16, 32):
                 return 1
-            return 0.8 if lanes < source else 0.3 * (source < lanes and source > 1)
+            return 0.3 * (source not in (1, lanes))
         if from_memory and self.vector_bits > 128:
             return 0  # part of the load
         is_immediate = lanes * element.bits <= 128 or (lanes, element.bits) == (4, 64)

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from workbench.ir.constants import poison
 from workbench.passes.matrix.emit import Index
 from workbench.passes.matrix.intrinsics import Shape
-from workbench.passes.matrix.machine import is_regular
-from workbench.passes.matrix.values import Matrix, is_run
+from workbench.passes.matrix.machine import RELOAD_DELAY, is_regular
+from workbench.passes.matrix.values import Matrix
 from workbench.passes.matrix.vectors import Lane, Vector, lanes_of, padded, type_of
 from workbench.rewrite.build import Value, new
 from workbench.rewrite.nodes import Node
@@ -43,9 +43,10 @@ class Memory(Matrix):
         """Only a load that may happen here can be cut up to suit its user."""
         machine, distinct = self.out.machine, list(dict.fromkeys(indices))
         first, count = distinct[0], len(distinct)
-        is_broadcast = machine.vector_bits > 128 and self.out.can_reread(self.home)
+        repeats = all(index == first + at % count for at, index in enumerate(indices))
+        is_broadcast = repeats and machine.vector_bits > 128 and self.out.can_reread(self.home)
         is_scalar = len(indices) == 1 and (machine.is_x86 or self.element.is_integer or height == 1)
-        if is_scalar or (is_run(distinct) and is_broadcast):
+        if is_scalar or is_broadcast:
             found = self.run(first, count)
             return [found[index - first] for index in indices]
         return self._deinterleaved(indices) or super().lanes(indices, self.height or height)
@@ -76,9 +77,27 @@ class Memory(Matrix):
         if start + count <= limits.stop and may_widen:
             first = min(start, limits.stop - width)  # spare lanes stay inside the matrix
             return lanes_of(self._load(first, width), count, start - first)
+        if start + count <= limits.stop and count > 2 and width * self.element.bits <= 256:
+            return lanes_of(self._exact_load(start, count), count)
         return [
             lane for at, n in self.pieces(start, count) for lane in lanes_of(self._load(at, n), n)
         ]
+
+    def _exact_load(self, start: int, count: int) -> Vector:
+        """The back end cuts it into `pieces`, and joins them better than it does our shuffles."""
+        pieces = self.pieces(start, count)
+        if len(pieces) == 1:
+            return self._load(start, count)
+        mask = [*range(count), *[None] * (padded(count) - count)]
+
+        def make(whole: Value) -> Value:
+            return new("shufflevector", whole, poison(whole.type), mask, name="lanes")
+
+        load = self._load(start, count)
+        more = (len(pieces) - 1) * (1 + self.out.machine.access_cost)
+        return self.out.plan.once(
+            (load, "padded"), Vector(self.element, len(mask), make, (load,), more, delay=1)
+        )
 
     def contiguous_around(self, index: int) -> range:
         """The elements that one vector access may span."""
@@ -133,11 +152,15 @@ class Memory(Matrix):
     def _load(self, start: int, width: int, purpose: str = "") -> Vector:
         def make() -> Value:
             if self.pointer in self.out.updated:
-                self.out.updated[self.pointer].append(range(start, start + width))
+                self.out.updated[self.pointer] += [
+                    range(at, at + n) for at, n in self.pieces(start, width)
+                ]
             pointer, align = self.address(start)
             name = self.pointer.name if self.pointer.op == "argument" else "loaded"
             return new("load", pointer, type=type_of(self.element, width), align=align, name=name)
 
         cost = self.out.machine.access_cost
         planned = Vector(self.element, width, make, cost=cost, is_load=True, home=self.home)
+        if self.pointer in self.out.updated:
+            planned.wait = RELOAD_DELAY
         return self.out.plan.once((self, start, width, purpose), planned)

@@ -1,27 +1,35 @@
 """A matrix that comes through a phi: one phi for each register, or a stack slot if it is large."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from workbench.ir.constants import poison
 from workbench.passes.matrix.emit import Emitter
-from workbench.passes.matrix.intrinsics import Shape
+from workbench.passes.matrix.intrinsics import MULTIPLY, Shape
 from workbench.passes.matrix.loops import is_large, new_slot, spill, write
+from workbench.passes.matrix.machine import BLOCK_BITS
 from workbench.passes.matrix.memory import Memory
-from workbench.passes.matrix.pieces import cuts_of, held_in, picked
-from workbench.passes.matrix.recurrences import is_delayed_by_shuffles
+from workbench.passes.matrix.pieces import Cut, cuts_of, held_in, picked
 from workbench.passes.matrix.values import Flat, Matrix
 from workbench.passes.matrix.vectors import padded, type_of
+from workbench.passes.matrix.writes import Writes
 from workbench.rewrite.build import Value, new
 from workbench.rewrite.nodes import BlockNode, Node
+
+
+class _Edge(NamedTuple):
+    slot: int  # of the value among the phi's operands
+    end: Node  # loops may split the predecessor later on, but it keeps its terminator
+    is_back: bool
 
 
 class Phi:
     def __init__(self, out: Emitter, node: Node, rows: int) -> None:
         self._out, self._node, self._rows = out, node, rows
-        # Loops may split the predecessors later on, but each keeps its terminator.
-        self._ends = [block.last for block in node.operands[1::2] if isinstance(block, BlockNode)]
+        self._edges = list(_edges(node, out.writes))
         self._inbox: Memory | None = None
         self._parts: dict[range, Node] = {}
+        self.cut: Cut | None = None  # None for a large one
         self.value: Matrix
         whole = Flat(out, node.type.scalar, node.type.lanes, node)
         if is_large(whole):
@@ -29,30 +37,52 @@ class Phi:
             self._inbox = new_slot(out, whole.element, whole.size)
             self.value = spill(self._inbox)
             return
-        shape = Shape(rows, whole.size // rows)
-        options = cuts_of(whole, shape)
-        is_delayed = any(is_delayed_by_shuffles(user, out.fn.target) for user in node.uses)
-        if is_delayed or rows != padded(rows):
-            options = tuple(cut for cut in options if not cut.is_flat)
-        for run in min(options, key=lambda cut: len(cut.runs)).runs:
+        self.cut = self._cut(whole)
+        for run in self.cut.runs:
             operands: list[Value] = list(node.operands)
-            operands[::2] = [poison(type_of(whole.element, padded(len(run))))] * len(self._ends)
+            unset = poison(type_of(whole.element, padded(len(run))))
+            operands[::2] = [unset] * (len(operands) // 2)
             name = "carried" if node.name[1:].isdigit() else node.name
             self._parts[run] = out.insert(new("phi", *operands, flags=node.flags, name=name), node)
         vectors = list(map(out.plan.existing, self._parts.values()))
+        if self.is_carried:
+            for each in vectors:
+                each.wait = 0
         self.value = held_in(whole, rows, list(self._parts), vectors)
 
-    def connect(self, matrix_of: Callable[[Node], Matrix]) -> None:
-        """Give it its incoming values, once all of them are lowered."""
-        out = self._out
-        for number, end in enumerate(self._ends):
-            if end is None or end not in out.writes.positions:
-                continue  # never reached
-            out.move_to(end)
-            matrix = matrix_of(self._node.operands[2 * number])
-            if self._inbox:
-                write(matrix, self._inbox)
-                continue
-            pieces = picked(matrix, list(self._parts), self._rows)
-            for part, piece in zip(self._parts.values(), pieces, strict=True):
-                out.fn.set_operand(part, 2 * number, out.place(piece))
+    @property
+    def is_carried(self) -> bool:
+        return any(edge.is_back for edge in self._edges)
+
+    def _cut(self, whole: Matrix) -> Cut:
+        """Several columns share a register only where the products around it gain from that."""
+        node, rows = self._node, self._rows
+        is_left = any(user.op == MULTIPLY and user.operands[0] is node for user in node.uses)
+        in_blocks = self._out.machine.is_x86 and BLOCK_BITS % (rows * whole.element.bits) == 0
+        may_share = rows == 1 or (in_blocks and not is_left)
+        options = cuts_of(whole, Shape(rows, whole.size // rows))
+        return min((x for x in options if may_share or not x.is_flat), key=lambda x: len(x.runs))
+
+    def connect(self, matrix_of: Callable[[Node], Matrix], *, back_edges: bool) -> None:
+        """Give it the values from before it, or those that come round a loop."""
+        for slot, end, is_back in self._edges:
+            if is_back == back_edges:
+                with self._out.at(end):
+                    self._take(matrix_of(self._node.operands[slot]), slot)
+
+    def _take(self, matrix: Matrix, slot: int) -> None:
+        if self._inbox:
+            write(matrix, self._inbox)
+            return
+        pieces = picked(matrix, list(self._parts), self._rows)
+        for part, piece in zip(self._parts.values(), pieces, strict=True):
+            self._out.fn.set_operand(part, slot, self._out.place(piece))
+
+
+def _edges(phi: Node, writes: Writes) -> Iterator[_Edge]:
+    """Those that can be reached."""
+    rank = writes.dominators.order.index
+    here = rank(writes.positions[phi].block)
+    for slot, block in enumerate(phi.operands):
+        if isinstance(block, BlockNode) and block.last and block.last in writes.positions:
+            yield _Edge(slot - 1, block.last, rank(writes.positions[block.last].block) >= here)

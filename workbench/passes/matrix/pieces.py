@@ -13,7 +13,7 @@ from workbench.passes.matrix.vectors import Lane, Vector, lanes_of, padded
 from workbench.rewrite.build import Value, new
 from workbench.rewrite.nodes import Node
 
-_STALL = 3  # what it costs that the next update's load waits for this one's stores
+_STALL = 20  # what it costs that the next update's load waits for this one's stores
 
 
 class Cut(NamedTuple):
@@ -89,15 +89,18 @@ def picked(matrix: Matrix, wanted: Sequence[Sequence[int]], rows: int) -> list[V
     return min(plans, key=matrix.out.cost) if len(plans) > 1 else plans[0]
 
 
-def cheapest_cut(matrix: Matrix, shape: Shape) -> tuple[Cut, list[Vector]]:
-    plans = [(cut, picked(matrix, cut.runs, shape.rows)) for cut in cuts_of(matrix, shape)]
-    return min(plans, key=lambda plan: matrix.out.cost(plan[1]) + len(plan[1]))
+def cheapest_cut(
+    matrix: Matrix, shape: Shape, given: Cut | None = None
+) -> tuple[Cut, list[Vector]]:
+    out, cuts = matrix.out, [given] if given else cuts_of(matrix, shape)
+    plans = [(cut, picked(matrix, cut.runs, shape.rows)) for cut in cuts]
+    return min(plans, key=lambda plan: out.score(plan[1], out.cost(plan[1]) + len(plan[1])))
 
 
-def settled(matrix: Matrix) -> Registers:
+def settled(matrix: Matrix, given: Cut | None = None) -> Registers:
     """The matrix, computed here and now."""
     shape = shape_of(matrix)
-    cut, vectors = cheapest_cut(matrix, shape)
+    cut, vectors = cheapest_cut(matrix, shape, given)
     for each in vectors:
         matrix.out.place(each)
     return held_in(matrix, shape.rows, cut.runs, vectors)
@@ -120,7 +123,9 @@ def store(matrix: Matrix, destination: Memory) -> None:
         writes = [range(start, start + piece.width) for start, piece in plan]
         stalls = sum(any(_stalls(read, each, matrix) for each in writes) for read in reads)
         stores = len(plan) * out.machine.access_cost
-        return out.cost(piece for _, piece in plan) + stores + _STALL * stalls
+        pieces = [piece for _, piece in plan]
+        total = out.cost(pieces) + stores
+        return (out.score(pieces, total) if reads else total) + _STALL * stalls
 
     best = min(plans, key=cost)
     for start, value in [(start, out.place(piece)) for start, piece in best]:

@@ -1,5 +1,6 @@
 """A product as straight-line code, in whichever form the target does most cheaply."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
@@ -7,14 +8,15 @@ from typing import Literal, NamedTuple
 from workbench.ir.constants import Const, constant
 from workbench.passes.matrix.intrinsics import Shape
 from workbench.passes.matrix.machine import BLOCK_BITS, alternate_blocks, alternate_lanes
-from workbench.passes.matrix.pieces import cheapest_cut, cuts_of, held_in, picked
+from workbench.passes.matrix.pieces import Cut, cheapest_cut, cuts_of, held_in, picked
 from workbench.passes.matrix.values import Matrix, Registers, Transposed, transpose
 from workbench.passes.matrix.vectors import Lane, Vector, lanes_of, type_of
 from workbench.rewrite.build import Value, new
 
 Form = Literal["columns", "rows", "flat", "dot"]
 
-_DOUBT = 1.12
+_DOUBT = 0.12
+_REST = 0.7  # moving lanes down for each further store of a part-filled register
 _ENOUGH_CHAINS = 4  # independent sums that hide the latency of an add
 
 
@@ -182,7 +184,11 @@ def _reduced(product: Product, total: Vector) -> Vector:
         return new("llvm.vector.reduce.fadd", start, value, flags=product.flags, name=product.name)
 
     cost = (total.width.bit_length() - 1) * (2 if product.out.machine.is_x86 else 1)
-    return total if total.width == 1 else Vector(product.element, 1, make, (total,), cost)
+    return (
+        total
+        if total.width == 1
+        else Vector(product.element, 1, make, (total,), cost, delay=2 * cost)
+    )
 
 
 def _folded(product: Product, totals: list[Vector]) -> list[Lane]:
@@ -210,12 +216,16 @@ class Plan(NamedTuple):
     result: Matrix
     vectors: Sequence[Vector]
     cost: float = 0
+    score: float = 0  # also counts the wait of the next update
 
 
-def plans(product: Product, wanted_transposed: Sequence[bool], steps_after: int) -> list[Plan]:
+def plans(
+    product: Product, wanted_transposed: Sequence[bool], steps_after: int, given: Cut | None
+) -> list[Plan]:
     """Each form that applies, cheapest first, priced with what its users must then do.
 
     `steps_after` counts the lane-wise operations that each register of the result goes through.
+    `given` is the cut of the phi that they lead to.
     """
     out, found = product.out, []
     for plan in _candidates(product):
@@ -223,17 +233,21 @@ def plans(product: Product, wanted_transposed: Sequence[bool], steps_after: int)
         for is_transposed in wanted_transposed:
             seen = transpose(plan.result, product.shape) if is_transposed else plan.result
             cut, vectors = cheapest_cut(
-                seen, product.shape.flipped if is_transposed else product.shape
+                seen, product.shape.flipped if is_transposed else product.shape, given
             )
             needed += vectors
             accesses = sum(len(run).bit_count() for run in cut.runs)
             afterwards += accesses * out.machine.access_cost + len(cut.runs) * steps_after
-        found.append(plan._replace(cost=out.cost(needed) + afterwards))
+            afterwards += (accesses - len(cut.runs)) * _REST
+        cost = out.cost(needed) + afterwards
+        found.append(plan._replace(cost=cost, score=out.score(needed, cost)))
     # The back end's handling of shuffles is the hardest to foresee, so a near tie goes to columns.
-    # They also lengthen the wait of the next update, where a matrix is updated in place.
     plain = "rows" if product.shape.rows == 1 < product.shape.columns else "columns"
-    doubt = _DOUBT ** (2 if out.updated else 1)
-    return sorted(found, key=lambda plan: plan.cost * (1 if plan.form == plain else doubt))
+    # Nor is a shorter wait worth much more code than the shortest columns take.
+    limit = (1 + _DOUBT / 2) * min((x.cost for x in found if x.form == plain), default=math.inf)
+    return sorted(
+        found, key=lambda x: (x.cost > limit, x.score + x.cost * _DOUBT * (x.form != plain))
+    )
 
 
 def _candidates(product: Product) -> Iterator[Plan]:
@@ -273,7 +287,9 @@ def _ordered_dot(product: Product) -> Vector:
         if len(span) == 1:
             total = product.apply("add", total, terms)
         else:
-            total = Vector(product.element, 1, make, (total, terms), 2 * len(span) - 2)
+            total = Vector(
+                product.element, 1, make, (total, terms), 2 * len(span) - 2, delay=3 * len(span)
+            )
     return total
 
 

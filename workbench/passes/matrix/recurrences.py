@@ -1,39 +1,46 @@
-"""Products whose result is their own factor the next time. There latency counts, not size."""
+"""Values that one update leaves for the next, in a phi or in memory. There latency counts too."""
 
-from workbench.passes.matrix.intrinsics import MULTIPLY, factors, is_lanewise, result_shape
-from workbench.passes.matrix.machine import BLOCK_BITS
+import math
+from collections.abc import Collection, Hashable, Iterable
+
+from workbench.passes.matrix.intrinsics import LOAD, STORE
+from workbench.passes.matrix.products import Product
 from workbench.rewrite.nodes import Node
-from workbench.targets.chips import Target
 
-_MAX_STEPS = 6  # from the product back to its factor; a longer turn hides a shuffle
+_MAX_ADDRESS_DEPTH = 4
 
 
-def is_delayed_by_shuffles(node: Node, target: Target) -> bool:
-    """It is a product, and every turn would wait longer if registers held several columns.
+def is_slower_seeded(product: Product, seed_wait: float | None) -> bool:
+    """A seed from the last update holds up every term, and there are too few sums to hide that."""
+    machine, element = product.out.machine, product.element
+    if seed_wait is None or machine.is_gpu:
+        return False
+    lanes = product.register_lanes / (2 if machine.vector_bits == 512 else 1)
+    steps = math.ceil(product.size / lanes) * product.inner
+    busy = steps / 2 if "contract" in product.flags else steps
+    delay = machine.arithmetic_delay("fadd" if element.is_float else "add")
+    return busy < seed_wait + delay * product.inner
 
-    On x86 a shuffle that stays inside a 128-bit block is too quick to matter.
+
+def updated_pointers(members: Collection[Node]) -> dict[Node, list[range]]:
+    """Those that an expression both loads from and stores to, each with an empty list.
+
+    Two that are computed alike, as a field's address is at each mention, share their list.
     """
-    if node.op != MULTIPLY or result_shape(node).rows == 1:
-        return False
-    (left, left_shape), (right, right_shape) = factors(node)
-    # The flat form moves whole columns of the left factor, and elements within each of the right.
-    moved = [(left, left_shape.size)] + [(right, right_shape.rows)] * (right.op == "phi")
-    return any(
-        _comes_back(node, factor)
-        and (target.family != "x86" or BLOCK_BITS % (lanes * node.type.scalar.bits) != 0)
-        for factor, lanes in moved
-    )
+    read = _addresses(node.operands[0] for node in members if node.op in ("load", LOAD))
+    written = _addresses(node.operands[1] for node in members if node.op in ("store", STORE))
+    lists: dict[Hashable, list[range]] = {key: [] for key in {*read.values()} & {*written.values()}}
+    return {pointer: lists[key] for pointer, key in (read | written).items() if key in lists}
 
 
-def _comes_back(product: Node, factor: Node) -> bool:
-    """Through a phi, or through the memory that the factor was loaded from."""
-    if factor.op not in ("phi", "load"):
-        return False
-    reached = {product}
-    for _ in range(_MAX_STEPS):
-        users = {user for each in reached for user in each.uses}
-        stored_to = {user.operands[1] for user in users if user.op == "store"}
-        if factor in users or (factor.op == "load" and factor.operands[0] in stored_to):
-            return True
-        reached = {user for user in users if user.op in ("phi", MULTIPLY) or is_lanewise(user)}
-    return False
+def _addresses(pointers: Iterable[Node]) -> dict[Node, Hashable]:
+    return {pointer: _address(pointer) for pointer in pointers}
+
+
+def _address(node: Node, depth: int = _MAX_ADDRESS_DEPTH) -> Hashable:
+    """Equal for two values that are computed alike, unless a loop moves them on."""
+    if node.op == "phi":
+        return object()
+    if not depth or not node.is_pure:
+        return node
+    return node.op, node.details.template, *(_address(each, depth - 1) for each in node.operands)

@@ -4,11 +4,13 @@ from dataclasses import replace
 
 from workbench.ir.core import Module
 from workbench.passes.matrix.intrinsics import (
+    INTRINSICS,
     LOAD,
     MULTIPLY,
     STORE,
     TRANSPOSE,
     dimensions,
+    is_scalable,
     result_shape,
     transposed,
 )
@@ -41,6 +43,8 @@ def _restate(fn: Editor) -> None:
     """Read each matrix as its transpose."""
     for node in list(fn):
         operands = node.operands
+        if node.op not in INTRINSICS or is_scalable(node):
+            continue
         if node.op == MULTIPLY:
             m, k, n = dimensions(node)
             left, right = operands[:2]
@@ -49,5 +53,5 @@ def _restate(fn: Editor) -> None:
             fn.replace(node, copy_of(node, operands[0], operands[2], operands[1]))
         elif node.op == LOAD:
             fn.replace(node, transposed(copy_of(node, *operands), result_shape(node)))
-        elif node.op == STORE:
+        else:
             fn.set_operand(node, 0, transposed(operands[0], result_shape(node).flipped))

@@ -210,7 +210,8 @@ class Lanewise(Matrix):
                 return lanewise_like(self.node, list(values), width)
 
             cost = self.out.machine.arithmetic_cost(self.element, width)
-            planned = Vector(self.element, width, make, operands, cost)
+            delay = self.out.machine.arithmetic_delay(self.node.op)
+            planned = Vector(self.element, width, make, operands, cost, delay=delay)
             self._runs[key] = plan.once((self.node, *operands), planned)
         return lanes_of(self._runs[key], count)
 

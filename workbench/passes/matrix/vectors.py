@@ -3,6 +3,7 @@
 Equal steps are one object, so what two products share is priced and placed once.
 """
 
+import math
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 
@@ -26,6 +27,13 @@ class Vector:
     is_load: bool = False
     is_operand: bool = False  # a load that its user does by itself, if it has only one
     home: Node | None = None  # the load of the input whose moment it must see
+    delay: float = 0  # in cycles, from its operands
+    # The cycles since the last update of a matrix gave its result; -inf if it does not need that.
+    wait: float = -math.inf
+
+    def __post_init__(self) -> None:
+        for each in self.operands:
+            self.wait = max(self.wait, each.wait + self.delay)
 
 
 Lane = tuple[Vector, int]
@@ -65,7 +73,9 @@ class Planner:
             return new(op, *values, flags=flags, name=name)
 
         cost = 0 if op == "fneg" else cost  # part of the multiply-add that uses it
-        return self.once((op, operands, flags), Vector(element, width, make, operands, cost))
+        delay = self.machine.arithmetic_delay(op)
+        planned = Vector(element, width, make, operands, cost, delay=delay)
+        return self.once((op, operands, flags), planned)
 
     def gather(self, lanes: Sequence[Lane | None], width: int = 0) -> Vector:
         """One vector that starts with those lanes. What any further lanes hold is unspecified."""
@@ -100,7 +110,8 @@ class Planner:
 
         operands = (first, second) if second else (first,)
         table = (element.bits, mask) if indexed else None
-        return self.once(key, Vector(element, len(mask), make, operands, cost, table))
+        delay = self.machine.shuffle_delay(element, width, mask) if cost else 0
+        return self.once(key, Vector(element, len(mask), make, operands, cost, table, delay=delay))
 
     def _is_broadcast_load(self, source: Vector, mask: Mask) -> bool:
         repeated = tuple(at % source.width for at in range(len(mask)))
@@ -121,20 +132,24 @@ class Planner:
             return new("shufflevector", value, poison(value.type), [lane] * width, name="splat")
 
         is_operand = from_memory and self.machine.has_avx512 and element.bits >= 32
-        return self.once(key, Vector(element, width, make, (source,), cost, is_operand=is_operand))
+        delay = self.machine.shuffle_delay(element, source.width, (lane,) * width) * (cost >= 1)
+        planned = Vector(element, width, make, (source,), cost, is_operand=is_operand, delay=delay)
+        return self.once(key, planned)
 
     def _extract(self, source: Vector, lane: int) -> Vector:
         def make(value: Value) -> Value:
             return new("extractelement", value, lane, name="element")
 
         cost = self.machine.extract_cost(source.element, lane)
-        return self.once((source, lane), Vector(source.element, 1, make, (source,), cost))
+        delay = self.machine.shuffle_delay(source.element, source.width, (lane,)) * (lane > 0)
+        planned = Vector(source.element, 1, make, (source,), cost, delay=delay)
+        return self.once((source, lane), planned)
 
     def _insert(self, into: Vector, scalar: Vector, lane: int) -> Vector:
         def make(whole: Value, value: Value) -> Value:
             return new("insertelement", whole, value, lane, name="lanes")
 
-        planned = Vector(into.element, into.width, make, (into, scalar), lane > 0)
+        planned = Vector(into.element, into.width, make, (into, scalar), lane > 0, delay=1)
         return self.once(("insert", into, scalar, lane), planned)
 
     def _merge(self, lanes: list[Lane | None]) -> Vector:

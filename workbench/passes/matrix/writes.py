@@ -53,7 +53,7 @@ class Writes:
         is_store = access.op in ("store", STORE)
         type = operands[0].type if is_store else access.type
         size: int | None = None if type.scalable else self._layout.store_size(type)
-        if access.op in (LOAD, STORE):
+        if size and access.op in (LOAD, STORE):
             stride, shape = constant_stride(operands[is_store + 1]), result_shape(access)
             size = stride and stride * shape.columns * self._layout.size(type.scalar)
         return self._region_at(operands[is_store], size)
