@@ -67,6 +67,43 @@ def test_a_test_with_effects_stays_where_it_is(test):
     assert "rotate_loop" not in codes(trace)
 
 
+@pytest.mark.parametrize(("first", "turns"), [(0, 3), (3, 0), (-2, 5)])
+def test_a_loop_between_constants_has_a_first_test_only_if_it_may_fail(first, turns):
+    text = LOOP.format(test="%more = icmp slt i8 %i, 3", step=1).replace("[%from", f"[{first}")
+    lowered = wb.run(text).module
+    assert str(lowered).count("icmp") == (1 if first == 0 else 2)
+    start, twice = np.int32([1, 2, 3, 4]), np.int32([2, 0, 0, 2])
+    result = wb.simulate(lowered, start, twice, np.int8(0), np.int8(0), np.zeros(1, np.int8))
+    np.testing.assert_array_equal(result.value, start << turns)
+
+
+def test_a_loop_is_rotated_between_branches_and_with_its_count_in_the_header():
+    text = f"""define i32 @f(<4 x i32> %start, <4 x i32> %m, i32 %n) {{
+    entry:
+      %skips = icmp eq i32 %n, 7
+      br i1 %skips, label %end, label %test
+    test:
+      %x = phi <4 x i32> [%start, %entry], [%p, %body]
+      %left = phi i32 [%n, %entry], [%fewer, %body]
+      %fewer = add i32 %left, -1
+      %corner = extractelement <4 x i32> %x, i64 3
+      %sum = add i32 %corner, %fewer
+      %more = icmp ne i32 %left, 0
+      br i1 %more, label %body, label %end
+    body:
+      %p = call <4 x i32> @llvm.matrix.multiply(<4 x i32> %x, <4 x i32> %m, {SQUARE})
+      br label %test
+    end:
+      %result = phi i32 [99, %entry], [%sum, %test]
+      ret i32 %result
+    }}"""
+    trace = wb.run(text)
+    assert "rotate_loop" in codes(trace)
+    start, twice = np.int32([1, 2, 3, 4]), np.int32([2, 0, 0, 2])
+    for n, wanted in [(0, 3), (1, 7), (3, 31), (7, 99)]:
+        assert wb.simulate(trace.module, start, twice, np.int32(n)).value == wanted
+
+
 def test_a_loop_with_a_second_way_out_stays_as_it_is():
     text = LOOP.format(test="%more = icmp slt i8 %i, %n", step=1)
     text = text.replace("  %p =", "  br i1 undef, label %end, label %on\non:\n  %p =")
