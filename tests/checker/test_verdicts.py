@@ -229,7 +229,7 @@ def test_file_tests_run_the_checker():
     run_file_test("; VERDICT: miscompile\n" + text)
 
 
-@pytest.mark.parametrize(("value", "kind"), [("1.0e10", "identical"), ("1.0e9", "miscompile")])
+@pytest.mark.parametrize(("value", "kind"), [("1.0e10", "permitted"), ("1.0e9", "miscompile")])
 def test_lround_may_give_anything_only_out_of_range(value, kind):
     head = "define i32 @f() {\n"
     before = f"{head}%r = call i32 @llvm.lround.i32.f64(double {value})\nret i32 %r\n}}"
