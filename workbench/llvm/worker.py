@@ -9,6 +9,7 @@ import functools
 import os
 import pickle
 import queue
+import re
 import sys
 import threading
 from collections.abc import Callable
@@ -17,6 +18,8 @@ from typing import Any
 import llvmlite.binding as llvm
 
 Machine = tuple[str, str, str]  # triple, cpu, features
+
+_SCALABLE_MATRIX = re.compile(r"llvm\.matrix\.[a-z.]+?(\.nxv\w+)+(\.i\d+)?")
 
 _JOBS: dict[str, Callable[..., Any]] = {}
 _AFTER_REPLY = contextlib.ExitStack()  # freeing a module takes time that nobody need wait for
@@ -31,6 +34,16 @@ def _parse(source: str | bytes) -> Any:
     # In the global context, a second parse would rename the type %S to %S.0.
     parse = llvm.parse_bitcode if isinstance(source, bytes) else llvm.parse_assembly
     return _AFTER_REPLY.enter_context(parse(source, llvm.create_context()))
+
+
+def _verify(module: Any) -> None:
+    # This verifier aborts on a matrix intrinsic of scalable vectors, which `opt` accepts.
+    hidden = [(f, f.name) for f in module.functions if _SCALABLE_MATRIX.fullmatch(f.name)]
+    for function, name in hidden:
+        function.name = f"llvm.unverified.{name}"
+    module.verify()
+    for function, name in hidden:
+        function.name = name
 
 
 @functools.lru_cache(maxsize=32)
@@ -50,14 +63,13 @@ def _machine(machine: Machine, level: int) -> Any:
 @_job
 def normalise(source: str | bytes) -> str:
     module = _parse(source)
-    module.verify()
+    _verify(module)
     return str(module)
 
 
 @_job
 def verify(text: str) -> None:
-    module = _parse(text)
-    module.verify()
+    _verify(_parse(text))
 
 
 @_job
@@ -69,7 +81,7 @@ def data_layout(machine: Machine) -> str:
 def optimise(text: str, machine: Machine, method: str | None, level: int) -> tuple[str, str]:
     """The module before and after one pass, or with no `method` the pipeline of that level."""
     module = _parse(text)
-    module.verify()
+    _verify(module)
     before = str(module)
     tuning = llvm.create_pipeline_tuning_options(speed_level=level)
     tuning.slp_vectorization = level > 1  # as in opt and clang
@@ -80,7 +92,7 @@ def optimise(text: str, machine: Machine, method: str | None, level: int) -> tup
     else:
         manager = builder.getModulePassManager()
     manager.run(module, builder)
-    module.verify()
+    _verify(module)
     return before, str(module)
 
 
@@ -89,7 +101,7 @@ def assembly(text: str, machine: Machine, level: int) -> str:
     module = _parse(text)
     target_machine = _machine(machine, level)
     module.triple, module.data_layout = machine[0], str(target_machine.target_data)
-    module.verify()
+    _verify(module)
     for function in module.functions:
         # It would become an ordinary call to a function that exists nowhere.
         if function.name.startswith("llvm.") and "; Unknown intrinsic" in str(function):
