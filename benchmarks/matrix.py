@@ -37,8 +37,8 @@ _CHIP = re.compile(
     re.M,
 )
 _CLANG = "--target=x86_64-linux-gnu -fenable-matrix -O1 -Xclang -disable-llvm-passes -S -emit-llvm"
-_PAGE, _LINE = 4096, 64
-_BUFFER_BYTES = 4 * _PAGE
+_LINE = 64
+_ARENA = 2**20  # bytes for each pointer, which starts at some line of the first half
 _PLACEMENTS = 15
 _COUNT = 16  # for each integer parameter: a stride, or the turns of a loop
 _SECONDS_PER_ROUND = 0.00005
@@ -85,19 +85,19 @@ def sizes(source: str, target: str) -> tuple[float, float]:
 def nanoseconds(source: str, target: str) -> tuple[float, float]:
     """For one call, repeated on the same buffers: the median over several placements of them.
 
-    An access across two pages, or a load that is a multiple of the page size from a recent store,
-    can cost more than a whole kernel. The buffers hold zeros, so no update in place overflows.
+    About one placement in 400 makes a kernel 2 to 4 times slower, until a buffer moves to another
+    page. The buffers hold zeros, so no update in place overflows.
     """
     function = wb.load(source).function()
     count, places = len(function.parameters), np.random.default_rng(0)
-    pool = np.zeros(_BUFFER_BYTES * (count + 1), np.uint8)
-    pool.fill(0)  # until it is written, every page is the system's one page of zeros
-    starts = -(-pool.ctypes.data // _PAGE) * _PAGE + _BUFFER_BYTES * np.arange(count)
+    pool = np.empty(_ARENA * count, np.uint8)
+    pool.fill(0)  # np.zeros would leave every unwritten page as the system's one page of zeros
+    starts = -(-pool.ctypes.data // _LINE) * _LINE + _ARENA * np.arange(count)
     with tempfile.TemporaryDirectory() as folder:
         loops = native_loops(assemblies(source, target), function, target, Path(folder))
         times = []
         for _ in range(_PLACEMENTS):
-            pointers = starts + _LINE * places.integers(_PAGE // _LINE, size=count)
+            pointers = starts + _LINE * places.integers(_ARENA // 2 // _LINE, size=count)
             times.append(seconds_per_call(loops, (ctypes.c_void_p * count)(*pointers.tolist())))
     ours, *theirs = np.median(times, axis=0) * 1e9
     return ours, min(theirs)

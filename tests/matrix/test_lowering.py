@@ -278,3 +278,36 @@ def test_a_large_volatile_matrix_is_read_before_it_is_written():
     wanted = memory.copy()
     wanted[:20, :17] = memory[:17, :20].T
     np.testing.assert_array_equal(wb.simulate(lowered, memory, np.int64(21)).buffers[0], wanted)
+
+
+@pytest.mark.parametrize("layout", ["column-major", "row-major"])
+def test_a_scalable_vector_is_declined_and_the_rest_is_lowered(layout):
+    type, sizes = "<vscale x 4 x float>", "i32 2, i32 2"
+    text = f"""define void @scalable(ptr %p) {{
+      %a = call {type} @llvm.matrix.column.major.load(ptr %p, i64 2, i1 false, {sizes})
+      %t = call {type} @llvm.matrix.transpose({type} %a, {sizes})
+      %u = call {type} @llvm.matrix.transpose({type} %t, {sizes})
+      %b = call {type} @llvm.matrix.multiply({type} %u, {type} %t, {sizes}, i32 2)
+      call void @llvm.matrix.column.major.store({type} %b, ptr %p, i64 2, i1 false, {sizes})
+      ret void
+    }}
+    define <4 x i32> @fixed(<4 x i32> %a) {{
+      %t = call <4 x i32> @llvm.matrix.transpose(<4 x i32> %a, {sizes})
+      ret <4 x i32> %t
+    }}"""
+    trace = wb.run(wb.load(text, layout=layout))
+    declining = {each.pass_name for each in trace.remarks if each.code == "scalable-vector"}
+    assert declining == {"matrix-fold", "matrix-lower"}
+    assert trace.module.function("scalable") is trace.source.function("scalable")
+    assert "llvm.matrix.transpose" not in trace.module.function("fixed").ops
+    with pytest.raises(wb.WorkbenchError, match="scalable"):
+        _ = trace.asm
+
+
+@pytest.mark.parametrize("target", ["haswell", "skylake-avx512", "neoverse-v1"])
+def test_spare_lanes_are_never_stored_outside_the_matrix(target):
+    kernel = wb.kernel("A @ B", dtype="i32", shapes={"A": (3, 2), "B": (2, 3)})
+    a, b = np.random.default_rng(5).integers(-9, 9, (2, 6), np.int32)
+    result = wb.simulate(wb.run(kernel, target=target).module, a, b, np.full(12, 7, np.int32))
+    assert result.buffers[2].tolist() == [*product(a, b, 3, 2, 3), 7, 7, 7]
+    assert not np.any(result.buffer_poison[2])

@@ -83,8 +83,8 @@ def transpose(fn: Editor, node: Node) -> None:
         fn.remark("note", "transpose-lowered", text, node, rule=RULE)
 
 
-def may_seed(fn: Editor, product: Node, total: Node, writes: Writes, *, is_late: bool) -> bool:
-    """Whether the other operand of `total` may start the sums of `product`; says why, too."""
+def may_seed(fn: Editor, product: Node, total: Node, writes: Writes) -> bool:
+    """Whether the other operand of `total` may start the sums of `product`; says why not."""
     here, there = writes.positions[product], writes.positions.get(total)
     if there is None or here.block != there.block or dimensions(product)[1] == 1:
         return False
@@ -94,10 +94,14 @@ def may_seed(fn: Editor, product: Node, total: Node, writes: Writes, *, is_late:
         text = f"{lacking} lacks the reassoc flag, so {other} joins each sum last, not first"
         fn.remark("declined", "no-reassoc", text, total, rule="seed_accumulator")
         return False
-    if is_late:
-        text = f"{other} comes from the last update, so it joins each sum last: "
-        text += "at the start, every term would wait for it"
-        fn.remark("declined", "carried-sum", text, total, rule="seed_accumulator")
-        return False
-    fn.remark("note", "seeded", f"{other} starts the sums of {product}", total, rule=RULE)
     return True
+
+
+def seeded(fn: Editor, total: Node, other: Node, product: Node) -> None:
+    fn.remark("note", "seeded", f"{other} starts the sums of {product}", total, rule=RULE)
+
+
+def late_seed(fn: Editor, total: Node, other: Node) -> None:
+    text = f"{other} depends on the last update, so it joins each sum last: "
+    text += "at the start, every term would wait for it"
+    fn.remark("declined", "carried-sum", text, total, rule="seed_accumulator")

@@ -28,7 +28,7 @@ from workbench.passes.matrix.loops import (
     needs_loops,
     write,
 )
-from workbench.passes.matrix.machine import RELOAD_DELAY, is_regular
+from workbench.passes.matrix.machine import is_regular
 from workbench.passes.matrix.memory import Memory
 from workbench.passes.matrix.phis import Phi
 from workbench.passes.matrix.pieces import Cut, joined
@@ -100,7 +100,10 @@ class Lowering:
             return self._seeded(node, self._unseeded[node])
         if node.op in ("sext", "zext") and self.fn.target.family == "aarch64":
             return widened(self._matrix(operands[0]), node.op, node.type.scalar)
-        inputs = [self._matrix(each) if each.type.is_vector else each for each in operands]
+        return self._lanewise(node)
+
+    def _lanewise(self, node: Node) -> Matrix:
+        inputs = [self._matrix(each) if each.type.is_vector else each for each in node.operands]
         return Lanewise(self.out, node.type.scalar, node.type.lanes, node, inputs)
 
     def _kept(self, node: Node, matrix: Matrix) -> Matrix:
@@ -135,24 +138,27 @@ class Lowering:
             self.out, node.type.scalar, m * n, left, right, Shape(m, n), k, node.flags, name
         )
         user = sum_that_takes(node)
-        if user and user not in self._unseeded:
-            is_late = is_slower_seeded(product, self._seed_wait(node, user))
-            if explain.may_seed(self.fn, node, user, self.out.writes, is_late=is_late):
-                self._unseeded[user] = node
-                return product
+        if (
+            user
+            and user not in self._unseeded
+            and explain.may_seed(self.fn, node, user, self.out.writes)
+        ):
+            self._unseeded[user] = node
+            return product
         return self._product(node, product, node)
-
-    def _seed_wait(self, node: Node, total: Node) -> float | None:
-        """After how many cycles the last update gives the other operand of `total`, if it does."""
-        other = next(each for each in total.operands if each is not node)
-        if isinstance(memory := self._values.get(other), Memory) and other not in self._phis:
-            return RELOAD_DELAY if memory.pointer in self.out.updated else None
-        return 0 if other in self._phis and self._phis[other].is_carried else None
 
     def _seeded(self, total: Node, node: Node) -> Matrix:
         product, (first, second) = self._values[node], total.operands
         assert isinstance(product, Product)
-        seed = self._pickable(second if first is node else first)
+        other = second if first is node else first
+        seed = self._pickable(other)
+        if other in self._values:
+            self._values[other] = seed
+        if is_slower_seeded(product, seed):
+            explain.late_seed(self.fn, total, other)
+            self._values[node] = self._product(node, product, node)
+            return self._lanewise(total)
+        explain.seeded(self.fn, total, other, node)
         product = replace(product, seed=seed, flags=node.flags & total.flags)
         if total.op.endswith("sub"):
             product.minus = "seed" if first is node else "product"

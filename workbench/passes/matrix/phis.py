@@ -45,14 +45,10 @@ class Phi:
             name = "carried" if node.name[1:].isdigit() else node.name
             self._parts[run] = out.insert(new("phi", *operands, flags=node.flags, name=name), node)
         vectors = list(map(out.plan.existing, self._parts.values()))
-        if self.is_carried:
+        if any(edge.is_back for edge in self._edges):
             for each in vectors:
                 each.wait = 0
         self.value = held_in(whole, rows, list(self._parts), vectors)
-
-    @property
-    def is_carried(self) -> bool:
-        return any(edge.is_back for edge in self._edges)
 
     def _cut(self, whole: Matrix) -> Cut:
         """Several columns share a register only where the products around it gain from that."""

@@ -110,12 +110,9 @@ def store(matrix: Matrix, destination: Memory) -> None:
     """Every piece is computed before the first is stored, so the operands may overlap it."""
     out, shape, plans = matrix.out, shape_of(matrix, destination.height), []
     for cut in cuts_of(matrix, shape):
+        pairs = zip(cut.runs, picked(matrix, cut.runs, shape.rows), strict=True)
         plans.append(
-            [
-                (start, out.plan.gather(lanes_of(source, count, start - run[0])))
-                for run, source in zip(cut.runs, picked(matrix, cut.runs, shape.rows), strict=True)
-                for start, count in destination.pieces(run[0], len(run))
-            ]
+            [piece for run, source in pairs for piece in _stored(run, source, destination)]
         )
 
     def cost(plan: list[tuple[int, Vector]]) -> float:
@@ -125,12 +122,23 @@ def store(matrix: Matrix, destination: Memory) -> None:
         stores = len(plan) * out.machine.access_cost
         pieces = [piece for _, piece in plan]
         total = out.cost(pieces) + stores
-        return (out.score(pieces, total) if reads else total) + _STALL * stalls
+        is_in_place = destination.pointer in out.updated
+        return (out.score(pieces, total) if is_in_place else total) + _STALL * stalls
 
     best = min(plans, key=cost)
     for start, value in [(start, out.place(piece)) for start, piece in best]:
         pointer, align = destination.address(start)
         out.insert(new("store", value, pointer, align=align))
+
+
+def _stored(run: range, source: Vector, destination: Memory) -> list[tuple[int, Vector]]:
+    """Spare lanes are stored too where they fall on elements that the next run overwrites."""
+    if run.start + source.width <= destination.contiguous_around(run.start).stop:
+        return [(run.start, source)]
+    return [
+        (start, destination.out.plan.gather(lanes_of(source, count, start - run.start)))
+        for start, count in destination.pieces(run.start, len(run))
+    ]
 
 
 def _stalls(read: range, write: range, matrix: Matrix) -> bool:

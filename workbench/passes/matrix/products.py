@@ -17,6 +17,7 @@ Form = Literal["columns", "rows", "flat", "dot"]
 
 _DOUBT = 0.12
 _REST = 0.7  # moving lanes down for each further store of a part-filled register
+_MOST_GROWTH = 1.25
 _ENOUGH_CHAINS = 4  # independent sums that hide the latency of an add
 
 
@@ -244,10 +245,18 @@ def plans(
     # The back end's handling of shuffles is the hardest to foresee, so a near tie goes to columns.
     plain = "rows" if product.shape.rows == 1 < product.shape.columns else "columns"
     # Nor is a shorter wait worth much more code than the shortest columns take.
-    limit = (1 + _DOUBT / 2) * min((x.cost for x in found if x.form == plain), default=math.inf)
-    return sorted(
-        found, key=lambda x: (x.cost > limit, x.score + x.cost * _DOUBT * (x.form != plain))
-    )
+    limit = _MOST_GROWTH * min((_length(x) for x in found if x.form == plain), default=math.inf)
+
+    def rank(plan: Plan) -> tuple[bool, float]:
+        return _length(plan) > limit, plan.score + plan.cost * _DOUBT * (plan.form != plain)
+
+    return sorted(found, key=rank)
+
+
+def _length(plan: Plan) -> float:
+    """Its cost without the weight of wide registers."""
+    widest = max(each.width for each in plan.vectors)
+    return plan.cost / plan.result.out.machine.weight(plan.result.element, widest)
 
 
 def _candidates(product: Product) -> Iterator[Plan]:

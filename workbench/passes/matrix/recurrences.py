@@ -5,21 +5,22 @@ from collections.abc import Collection, Hashable, Iterable
 
 from workbench.passes.matrix.intrinsics import LOAD, STORE
 from workbench.passes.matrix.products import Product
+from workbench.passes.matrix.values import Matrix
 from workbench.rewrite.nodes import Node
 
 _MAX_ADDRESS_DEPTH = 4
 
 
-def is_slower_seeded(product: Product, seed_wait: float | None) -> bool:
+def is_slower_seeded(product: Product, seed: Matrix) -> bool:
     """A seed from the last update holds up every term, and there are too few sums to hide that."""
     machine, element = product.out.machine, product.element
-    if seed_wait is None or machine.is_gpu:
+    if machine.is_gpu:
         return False
     lanes = product.register_lanes / (2 if machine.vector_bits == 512 else 1)
     steps = math.ceil(product.size / lanes) * product.inner
     busy = steps / 2 if "contract" in product.flags else steps
     delay = machine.arithmetic_delay("fadd" if element.is_float else "add")
-    return busy < seed_wait + delay * product.inner
+    return busy < seed.pick([0]).wait + delay * product.inner
 
 
 def updated_pointers(members: Collection[Node]) -> dict[Node, list[range]]:
