@@ -1,4 +1,4 @@
-// Kernels that no rule or cost was tuned on. To keep it so, tune on tuning.c alone.
+// Kernels kept out of tuning, but for `observer` and `lyapunov`. Tune on tuning.c alone.
 #include "matrix.h"
 
 // Graphics

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from workbench.ir.constants import poison
 from workbench.passes.matrix.emit import Emitter
-from workbench.passes.matrix.intrinsics import MULTIPLY, Shape
+from workbench.passes.matrix.intrinsics import MULTIPLY, Shape, is_lanewise
 from workbench.passes.matrix.loops import is_large, new_slot, spill, write
 from workbench.passes.matrix.machine import BLOCK_BITS
 from workbench.passes.matrix.memory import Memory
@@ -15,6 +15,8 @@ from workbench.passes.matrix.vectors import padded, type_of
 from workbench.passes.matrix.writes import Writes
 from workbench.rewrite.build import Value, new
 from workbench.rewrite.nodes import BlockNode, Node
+
+_MAX_STEPS = 4  # a longer turn hides a shuffle
 
 
 class _Edge(NamedTuple):
@@ -53,9 +55,8 @@ class Phi:
     def _cut(self, whole: Matrix) -> Cut:
         """Several columns share a register only where the products around it gain from that."""
         node, rows = self._node, self._rows
-        is_left = any(user.op == MULTIPLY and user.operands[0] is node for user in node.uses)
         in_blocks = self._out.machine.is_x86 and BLOCK_BITS % (rows * whole.element.bits) == 0
-        may_share = rows == 1 or (in_blocks and not is_left)
+        may_share = rows == 1 or (in_blocks and not _reaches_left_factor(node))
         options = cuts_of(whole, Shape(rows, whole.size // rows))
         return min((x for x in options if may_share or not x.is_flat), key=lambda x: len(x.runs))
 
@@ -73,6 +74,17 @@ class Phi:
         pieces = picked(matrix, list(self._parts), self._rows)
         for part, piece in zip(self._parts.values(), pieces, strict=True):
             self._out.fn.set_operand(part, slot, self._out.place(piece))
+
+
+def _reaches_left_factor(phi: Node) -> bool:
+    """The flat form moves the whole columns of a left factor, and that is slow."""
+    reached = {phi}
+    for _ in range(_MAX_STEPS):
+        users = {user for each in reached for user in each.uses}
+        if any(user.op == MULTIPLY and user.operands[0] in reached for user in users):
+            return True
+        reached = {user for user in users if user.op == MULTIPLY or is_lanewise(user)}
+    return False
 
 
 def _edges(phi: Node, writes: Writes) -> Iterator[_Edge]:

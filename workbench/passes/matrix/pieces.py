@@ -83,7 +83,8 @@ def picked(matrix: Matrix, wanted: Sequence[Sequence[int]], rows: int) -> list[V
         heights.insert(0, 1)
     plans = [[matrix.pick(each, height) for each in wanted] for height in heights]
     is_narrow = 2 * max(map(len, wanted)) <= matrix.register_lanes
-    if isinstance(matrix, Lanewise) and is_narrow and rows == padded(rows):
+    has_scalars = matrix.register_lanes > 1 and any(len(each) == 1 for each in wanted)
+    if isinstance(matrix, Lanewise) and (has_scalars or (is_narrow and rows == padded(rows))):
         # Computed in full registers, and only then cut up.
         plans.append([matrix.out.plan.gather(matrix.from_registers(each, 0)) for each in wanted])
     return min(plans, key=matrix.out.cost) if len(plans) > 1 else plans[0]
