@@ -37,7 +37,7 @@ _CHIP = re.compile(
     re.M,
 )
 _CLANG = "--target=x86_64-linux-gnu -fenable-matrix -O1 -Xclang -disable-llvm-passes -S -emit-llvm"
-_LINE = 64
+_PAGE, _LINE = 4096, 64
 _ARENA = 2**20  # bytes for each pointer, which starts at some line of the first half
 _PLACEMENTS = 15
 _COUNT = 16  # for each integer parameter: a stride, or the turns of a loop
@@ -83,10 +83,11 @@ def sizes(source: str, target: str) -> tuple[float, float]:
 
 
 def nanoseconds(source: str, target: str) -> tuple[float, float]:
-    """For one call, repeated on the same buffers: the median over several placements of them.
+    """For one call, repeated on the same buffers: the median over several placements.
 
-    About one placement in 400 makes a kernel 2 to 4 times slower, until a buffer moves to another
-    page. The buffers hold zeros, so no update in place overflows.
+    The stack moves too: a spilled register that lies across two pages makes a kernel several times
+    slower, and so does a rare choice of the buffers' pages. The buffers hold zeros, so no update in
+    place overflows.
     """
     function = wb.load(source).function()
     count, places = len(function.parameters), np.random.default_rng(0)
@@ -96,24 +97,28 @@ def nanoseconds(source: str, target: str) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as folder:
         loops = native_loops(assemblies(source, target), function, target, Path(folder))
         times = []
-        for _ in range(_PLACEMENTS):
+        for depth in range(0, _PAGE, _PAGE // _PLACEMENTS):
             pointers = starts + _LINE * places.integers(_ARENA // 2 // _LINE, size=count)
-            times.append(seconds_per_call(loops, (ctypes.c_void_p * count)(*pointers.tolist())))
+            array = (ctypes.c_void_p * count)(*pointers.tolist())
+            times.append(seconds_per_call(loops, array, depth))
     ours, *theirs = np.median(times, axis=0) * 1e9
     return ours, min(theirs)
 
 
-def seconds_per_call(loops: Sequence[Callable[..., object]], pointers: object) -> list[float]:
-    (hundred,) = best_times(functools.partial(loops[0], 100, pointers), rounds=3)
+def seconds_per_call(loops: Sequence[Callable[..., object]], *placement: object) -> list[float]:
+    (hundred,) = best_times(functools.partial(loops[0], 100, *placement), rounds=3)
     calls = int(100 * _SECONDS_PER_ROUND / hundred) + 100
-    jobs = (functools.partial(each, calls, pointers) for each in loops)
+    jobs = (functools.partial(each, calls, *placement) for each in loops)
     return [seconds / calls for seconds in best_times(*jobs, rounds=30)]
 
 
 def native_loops(
     variants: Sequence[str], function: Function, target: str, folder: Path
 ) -> list[Callable[..., object]]:
-    """For each variant, a native function that calls it so many times on an array of pointers."""
+    """For each variant, a native function that calls it so many times.
+
+    Its further arguments are an array of the pointers, and how many bytes of stack to skip.
+    """
     driver, loads, arguments = "", "", []
     for at, parameter in enumerate(function.parameters):
         loads += f"""
@@ -127,7 +132,9 @@ def native_loops(
         (folder / f"{number}.s").write_text(aligned, encoding="utf-8")
         driver += f"""
             declare hidden void @variant{number}()
-            define void @repeat{number}(i32 %calls, ptr %pointers) align 64 {{{loads}
+            define void @repeat{number}(i32 %calls, ptr %pointers, i32 %depth) align 64 {{{loads}
+              %gap = alloca i8, i32 %depth
+              call void asm sideeffect "", "r"(ptr %gap)
               br label %again
             again:
               %done = phi i32 [1, %0], [%next, %again]

@@ -83,4 +83,4 @@ def test_a_chip_with_matrix_cores_says_why_they_were_not_used():
 
 def test_a_factor_is_not_computed_again_in_scalars_for_a_last_row():
     kernel = wb.kernel("K @ (y - C @ x)", shapes={"K": (5, 2), "y": 2, "C": (2, 5), "x": 5})
-    assert str(wb.run(kernel, target="neoverse-v1").module).count("fsub") == 1
+    assert str(wb.run(kernel, target="neoverse-v1").module).count("= fsub") == 1
