@@ -39,7 +39,7 @@ _CHIP = re.compile(
 _CLANG = "--target=x86_64-linux-gnu -fenable-matrix -O1 -Xclang -disable-llvm-passes -S -emit-llvm"
 _PAGE, _LINE = 4096, 64
 _ARENA = 2**20  # bytes for each pointer, which starts at some line of the first half
-_PLACEMENTS = 15
+_PLACEMENTS = 16
 _COUNT = 16  # for each integer parameter: a stride, or the turns of a loop
 _SECONDS_PER_ROUND = 0.00005
 
