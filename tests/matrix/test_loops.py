@@ -117,6 +117,8 @@ def test_a_loop_with_a_second_way_out_stays_as_it_is():
 def test_a_sum_in_place_is_seeded_only_if_its_terms_hide_the_wait(expression, side, code):
     kernel = wb.kernel(expression, shapes=dict.fromkeys("ABC", (side, side)), flags="fast")
     assert codes(wb.run(kernel)) & {"carried-sum", "seeded"} == {code}
+    forced = wb.run(kernel, ["matrix-lower<seed=always>"])
+    assert "fadd" not in str(forced.module)
 
 
 def test_a_field_updated_in_place_is_known_by_its_address():

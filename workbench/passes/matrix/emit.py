@@ -112,9 +112,9 @@ class Emitter:
             if missing := [
                 each for each, at in zip(planned.operands, operands, strict=True) if not at
             ]:
-                # x86 keeps this order, so the sum of a multiply-add goes before its next term.
-                is_sum_first = len(operands) == 3 and self.machine.is_x86
-                pending += missing if is_sum_first else reversed(missing)
+                # The sum of a multiply-add goes before its next term. x86 keeps that order, which
+                # spares registers, and AArch64 then finds the loads that it can pair.
+                pending += missing if len(operands) == 3 else reversed(missing)
             elif not self._find(pending.pop()):
                 block, before = self.position.block, None
                 if planned.home and not self.can_reread(planned.home):

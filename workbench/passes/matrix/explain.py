@@ -103,5 +103,5 @@ def seeded(fn: Editor, total: Node, other: Node, product: Node) -> None:
 
 def late_seed(fn: Editor, total: Node, other: Node) -> None:
     text = f"{other} depends on the last update, so it joins each sum last: "
-    text += "at the start, every term would wait for it"
+    text += "at the start, every term would wait for it. matrix-lower<seed=always> puts it there"
     fn.remark("declined", "carried-sum", text, total, rule="seed_accumulator")

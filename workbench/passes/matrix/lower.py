@@ -18,17 +18,21 @@ from workbench.rewrite.passes import function_pass
 
 @function_pass("matrix-lower")
 def matrix_lower(
-    fn: Editor, *, form: Literal["auto", "columns", "rows", "flat", "dot"] = "auto"
+    fn: Editor,
+    *,
+    form: Literal["auto", "columns", "rows", "flat", "dot"] = "auto",
+    seed: Literal["auto", "always"] = "auto",
 ) -> None:
     """Turn the matrix intrinsics into vector code, and large products into loops.
 
     Each product takes the form that is cheapest on the target. `form` forces one wherever it
-    applies. A loop around matrix code has its test moved to its end.
+    applies, and `seed=always` lets C start the sums of C + A·B even where that is slower. A loop
+    around matrix code has its test moved to its end.
     """
-    lower_function(fn, form)
+    lower_function(fn, form, always_seeds=seed == "always")
 
 
-def lower_function(fn: Editor, form: str = "auto") -> None:
+def lower_function(fn: Editor, form: str = "auto", *, always_seeds: bool = False) -> None:
     if fn.original.ops.isdisjoint(INTRINSICS):
         return
     writes = Writes(fn)
@@ -44,7 +48,7 @@ def lower_function(fn: Editor, form: str = "auto") -> None:
         count = f"{len(calls)} matrix intrinsic{'s' * (len(calls) > 1)}"
         with fn.rewrite(RULE, root, f"lowered an expression of {count}", members):
             out = Emitter(fn, writes, updated_pointers(members))
-            Lowering(out, members, form).run()
+            Lowering(out, members, form, always_seeds).run()
         lowered += out.created
     rotate_loops(fn, jumps, lowered)
 

@@ -53,8 +53,10 @@ _MAX_DEPTH = 6  # of operations that wait for a user; it bounds all recursion ov
 class Lowering:
     """The old instructions stay until the end: they mark the places, and keep operands alive."""
 
-    def __init__(self, out: Emitter, members: Sequence[Node], form: str) -> None:
-        self.out, self.fn, self.form = out, out.fn, form
+    def __init__(
+        self, out: Emitter, members: Sequence[Node], form: str, always_seeds: bool
+    ) -> None:
+        self.out, self.fn, self.form, self._always_seeds = out, out.fn, form, always_seeds
         self.members = dict.fromkeys(members)
         self._values: dict[Node, Matrix] = {}
         self._folded: dict[Node, Matrix] = {}  # each transpose as its multiplies see it
@@ -154,7 +156,7 @@ class Lowering:
         seed = self._pickable(other)
         if other in self._values:
             self._values[other] = seed
-        if is_slower_seeded(product, seed):
+        if not self._always_seeds and is_slower_seeded(product, seed):
             explain.late_seed(self.fn, total, other)
             self._values[node] = self._product(node, product, node)
             return self._lanewise(total)
