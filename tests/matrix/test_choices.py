@@ -84,3 +84,26 @@ def test_a_chip_with_matrix_cores_says_why_they_were_not_used():
 def test_a_factor_is_not_computed_again_in_scalars_for_a_last_row():
     kernel = wb.kernel("K @ (y - C @ x)", shapes={"K": (5, 2), "y": 2, "C": (2, 5), "x": 5})
     assert str(wb.run(kernel, target="neoverse-v1").module).count("= fsub") == 1
+
+
+def scaled_sum(rows, inner, columns, expression="s * (A @ B) + t * C"):
+    shapes = {"A": (rows, inner), "B": (inner, columns), "C": (rows, columns)}
+    return wb.kernel(expression, shapes=shapes, flags="fast")
+
+
+@pytest.mark.parametrize(("side", "code"), [(4, "seeded"), (8, "scaled-seed")])
+def test_a_scaled_seed_waits_where_registers_are_scarce(side, code):
+    kernel = scaled_sum(side, side, side, "A @ B + t * C")
+    assert code in remarks(kernel, target="neoverse-v1")
+    assert "seeded" in remarks(kernel, "matrix-lower<seed=always>", "neoverse-v1")
+
+
+def test_long_sums_are_not_joined_for_the_back_end_to_widen():
+    asm = wb.run(scaled_sum(4, 16, 4), target="skylake-avx512").asm
+    assert asm.counts().total() <= 104  # LLVM's own lowering takes 95
+
+
+def test_one_load_serves_both_halves_of_a_widening():
+    shapes, types = {"A": (8, 16), "x": (16, 1)}, {"A": "f16", "x": "f16", "out": "f32"}
+    kernel = wb.kernel("A @ x", shapes=shapes, dtype=types)
+    assert "fcvtl2" in wb.run(kernel, target="neoverse-v1").asm

@@ -9,7 +9,10 @@ from workbench.passes.matrix.intrinsics import (
     may_reassociate,
     result_shape,
 )
-from workbench.passes.matrix.products import Plan
+from workbench.passes.matrix.loops import needs_loops
+from workbench.passes.matrix.products import Plan, Product
+from workbench.passes.matrix.recurrences import is_slower_seeded
+from workbench.passes.matrix.values import Matrix
 from workbench.passes.matrix.writes import Writes
 from workbench.rewrite.editor import Editor
 from workbench.rewrite.nodes import Node
@@ -101,7 +104,20 @@ def seeded(fn: Editor, total: Node, other: Node, product: Node) -> None:
     fn.remark("note", "seeded", f"{other} starts the sums of {product}", total, rule=RULE)
 
 
-def late_seed(fn: Editor, total: Node, other: Node) -> None:
-    text = f"{other} depends on the last update, so it joins each sum last: "
-    text += "at the start, every term would wait for it. matrix-lower<seed=always> puts it there"
-    fn.remark("declined", "carried-sum", text, total, rule="seed_accumulator")
+def is_better_last(fn: Editor, total: Node, other: Node, product: Product, seed: Matrix) -> bool:
+    """Whether seeding, though allowed, would cost more than it saves; says why."""
+    forced = "matrix-lower<seed=always> starts the sums with it"
+    if is_slower_seeded(product, seed):
+        text = f"{other} depends on the last update, so it joins each sum last: "
+        text += f"at the start, every term would wait for it. {forced}"
+        fn.remark("declined", "carried-sum", text, total, rule="seed_accumulator")
+        return True
+    machine = product.out.machine
+    fuses = other.op == "fmul" and len(other.uses) == 1 and "contract" in other.flags & total.flags
+    is_crowded = 2 * product.size >= machine.registers * product.register_lanes
+    if fuses and is_crowded and machine.vector_bits and not needs_loops(product):
+        text = f"{other} can join each sum last in one multiply-add, so at the start it would "
+        text += f"save nothing, and the sums leave few registers free. {forced}"
+        fn.remark("declined", "scaled-seed", text, total, rule="seed_accumulator")
+        return True
+    return False

@@ -33,7 +33,6 @@ from workbench.passes.matrix.memory import Memory
 from workbench.passes.matrix.phis import Phi
 from workbench.passes.matrix.pieces import Cut, joined
 from workbench.passes.matrix.products import Product, plans
-from workbench.passes.matrix.recurrences import is_slower_seeded
 from workbench.passes.matrix.values import (
     Flat,
     Lanewise,
@@ -156,8 +155,7 @@ class Lowering:
         seed = self._pickable(other)
         if other in self._values:
             self._values[other] = seed
-        if not self._always_seeds and is_slower_seeded(product, seed):
-            explain.late_seed(self.fn, total, other)
+        if not self._always_seeds and explain.is_better_last(self.fn, total, other, product, seed):
             self._values[node] = self._product(node, product, node)
             return self._lanewise(total)
         explain.seeded(self.fn, total, other, node)

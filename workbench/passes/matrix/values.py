@@ -216,9 +216,14 @@ class Lanewise(Matrix):
         return lanes_of(self._runs[key], count)
 
     def _operand(self, operand: Matrix | Node, indices: range, by_columns: bool) -> Vector:
-        if isinstance(operand, Matrix):
-            return operand.pick(indices, operand.height * by_columns)
-        return self.out.plan.existing(operand)
+        if not isinstance(operand, Matrix):
+            return self.out.plan.existing(operand)
+        height, count = operand.height * by_columns, len(indices)
+        is_half = 2 * count == operand.register_lanes and not (indices[0] % count or height % count)
+        if is_half and self.node.op == "fpext" and self.out.machine.target.family == "aarch64":
+            # fcvtl and fcvtl2 each widen half of a register, so one load serves both.
+            return self.out.plan.gather(operand.from_registers(indices, operand.height))
+        return operand.pick(indices, height)
 
     def tile(self, row: Index, column: Index, shape: Shape) -> Matrix:
         tiles = [x.tile(row, column, shape) if isinstance(x, Matrix) else x for x in self.operands]

@@ -30,9 +30,11 @@ class Vector:
     delay: float = 0  # in cycles, from its operands
     # The cycles since the last update of a matrix gave its result; -inf if it does not need that.
     wait: float = -math.inf
+    depth: int = 0  # the most steps that lead to it
 
     def __post_init__(self) -> None:
         for each in self.operands:
+            self.depth = max(self.depth, each.depth + 1)
             self.wait = max(self.wait, each.wait + self.delay)
 
 
@@ -104,6 +106,9 @@ class Planner:
                 return first
         elif not (second is None and self._is_broadcast_load(first, mask)):
             cost, indexed = self.machine.shuffle_cost(element, width, mask)
+        if second and self.machine.is_x86 and len(mask) > width and fits(mask, range(len(mask))):
+            # The back end then widens each step that led to both halves, at a loss.
+            cost += max(0, min(first.depth, second.depth) - 4)
 
         def make(left: Value, right: Value | None = None) -> Value:
             return new("shufflevector", left, right or poison(left.type), mask, name="lanes")
