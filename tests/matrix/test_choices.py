@@ -107,3 +107,9 @@ def test_one_load_serves_both_halves_of_a_widening():
     shapes, types = {"A": (8, 16), "x": (16, 1)}, {"A": "f16", "x": "f16", "out": "f32"}
     kernel = wb.kernel("A @ x", shapes=shapes, dtype=types)
     assert "fcvtl2" in wb.run(kernel, target="neoverse-v1").asm
+
+
+@pytest.mark.parametrize(("target", "looped"), [("haswell", True), ("skylake-avx512", False)])
+def test_a_result_that_would_spill_is_computed_in_tiles(target, looped):
+    kernel = wb.kernel("A @ B", shapes={"A": (8, 4), "B": (4, 16)}, dtype="f64")
+    assert ("loops" in remarks(kernel, target=target)) == looped

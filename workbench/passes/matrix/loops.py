@@ -26,6 +26,7 @@ from workbench.rewrite.build import Value, new
 from workbench.rewrite.nodes import Node
 
 _COPY_REGISTERS = 4  # moved in one turn of a loop that only copies or works lane by lane
+_FOR_FACTORS = 4  # registers that a product's sums must leave free
 
 
 def is_large(matrix: Matrix) -> bool:
@@ -37,7 +38,11 @@ def needs_loops(product: Product) -> bool:
     steps = -(-shape.rows // product.register_lanes) * shape.columns * product.inner
     if suits_dots(product):
         steps = min(steps, dot_steps(product))
-    return steps > product.out.machine.unroll_limit or is_large(product)
+    machine = product.out.machine
+    # Every sum is finished before the first is stored, so more than fit would be spilled.
+    room = product.register_lanes * (machine.registers - _FOR_FACTORS)
+    spills = machine.vector_bits > 0 and product.size > room
+    return steps > machine.unroll_limit or spills or is_large(product)
 
 
 def is_too_long(plan: Plan) -> bool:
