@@ -6,6 +6,7 @@ from typing import NamedTuple
 from workbench.ir.cfg import Dominators, successors
 from workbench.ir.layout import Layout
 from workbench.passes.matrix.intrinsics import LOAD, STORE, result_shape
+from workbench.passes.pointers import Pointers
 from workbench.rewrite.editor import Editor
 from workbench.rewrite.nodes import Node
 
@@ -24,7 +25,7 @@ class Region(NamedTuple):
 
 class Writes:
     def __init__(self, fn: Editor) -> None:
-        self._layout = Layout(fn.module)
+        self._layout, self._pointers = Layout(fn.module), Pointers(fn)
         graph = successors(fn.original)
         self.dominators = Dominators(graph)
         self._predecessors: dict[int, list[int]] = {block: [] for block in graph}
@@ -40,7 +41,6 @@ class Writes:
                 self.positions[node] = Position(block, order)
                 if node.may_write:
                     self._writers[block].append((order, self.region(node)))
-        self._noalias = {p.id for p in fn.header.parameters if "noalias" in p.attributes.split()}
         self._intact: dict[tuple[Node, Position], bool] = {}
 
     def region(self, access: Node) -> Region | None:
@@ -65,10 +65,7 @@ class Writes:
             if first.span is None or second.span is None:
                 return True
             return first.span.start < second.span.stop and second.span.start < first.span.stop
-        bases = first.base, second.base
-        if not all(base.op in ("alloca", "argument") for base in bases):
-            return True
-        return not any(base.op == "alloca" or base.id in self._noalias for base in bases)
+        return not self._pointers.are_apart(first.base, second.base)
 
     def is_intact(self, load: Node, at: Position) -> bool:
         """Nothing on any way from `load` to `at` may write what it read."""
@@ -99,18 +96,11 @@ class Writes:
         return [region for _, region in writers[first:last]]
 
     def _region_at(self, pointer: Node, size: int | None) -> Region:
-        offset, seen = 0, set()
-        while pointer.op == "getelementptr" and pointer not in seen:
-            seen.add(pointer)
-            step, (pointer, *indices) = pointer.details.element, pointer.operands
-            index = indices[0].number if len(indices) == 1 else None
-            if step and step.kind in ("int", "float") and index is not None:
-                offset += int(index) * self._layout.size(step)
-            else:
-                size = None
+        base, offset = self._pointers.origin(pointer)
         # Far offsets could wrap around the address space.
-        is_near = size and abs(offset) + size < 1 << 31
-        return Region(pointer, range(offset, offset + size) if size and is_near else None)
+        if offset is None or not size or abs(offset) + size >= 1 << 31:
+            return Region(base, None)
+        return Region(base, range(offset, offset + size))
 
 
 def constant_stride(stride: Node) -> int | None:

@@ -1,12 +1,10 @@
 """Whether the loads of a product may be moved to its store, and mixed with it tile by tile."""
 
-from typing import NamedTuple
-
 from workbench.ir.cfg import successors
-from workbench.ir.layout import Layout
 from workbench.passes.matrix.intrinsics import STORE
 from workbench.passes.mfma.expression import Access, StoredProduct
 from workbench.passes.mfma.uniformity import reachable, reversed_graph
+from workbench.passes.pointers import Pointers
 from workbench.rewrite.editor import Editor
 from workbench.rewrite.nodes import BlockNode, Node
 from workbench.rewrite.remarks import require
@@ -16,21 +14,17 @@ _GLOBAL, _SHARED = 1, 3
 _WRITTEN = {"store": 1, STORE: 1, "llvm.memset": 0, "llvm.memcpy": 0, "llvm.memmove": 0}
 
 
-class _Origin(NamedTuple):
-    base: Node
-    offset: int | None  # in bytes, if it is a constant
-
-
 def require_no_overlap(fn: Editor, stored: StoredProduct) -> None:
     output, in_factors = stored.output, stored.factor_loads()
+    pointers = Pointers(fn)
     for load in stored.loads():
         # A lane reads an element of C just before it writes that same element.
-        in_place = load not in in_factors and _same_elements(fn, load, output)
+        in_place = load not in in_factors and _same_elements(pointers, load, output)
         advice = "If they never do, mark the arguments noalias, as as-kernel does"
-        if _origin(fn, load.pointer).base.ref == _origin(fn, output.pointer).base.ref:
+        if pointers.origin(load.pointer).base is pointers.origin(output.pointer).base:
             advice = "Both are in one buffer; store the result in another"
         require(
-            in_place or _disjoint(fn, load, output),
+            in_place or _disjoint(pointers, load, output),
             "may-overlap",
             f"the result, at {output.pointer}, may overwrite the matrix loaded from "
             f"{load.pointer}, which other lanes and later tiles still read. {advice}",
@@ -38,47 +32,21 @@ def require_no_overlap(fn: Editor, stored: StoredProduct) -> None:
         for writer in _writers_between(fn, load.node, output.node):
             pointer = writer.operands[_WRITTEN[writer.op]] if writer.op in _WRITTEN else None
             require(
-                pointer and _other_objects(fn, pointer, load.pointer),
+                pointer and _other_objects(pointers, pointer, load.pointer),
                 "memory-changes",
                 f"`{writer.text[:200]}` may change {load.pointer} after {load.node} has read it, "
                 "and the lanes would read it later",
             )
 
 
-def _origin(fn: Editor, pointer: Node) -> _Origin:
-    offset: int | None = 0
-    while pointer.op in ("getelementptr", "addrspacecast"):
-        step = _constant_step(Layout(fn.module), pointer) if pointer.op == "getelementptr" else 0
-        offset = None if offset is None or step is None else offset + step
-        pointer = pointer.operands[0]
-    return _Origin(pointer, offset)
-
-
-def _constant_step(layout: Layout, address: Node) -> int | None:
-    type, (_, *indices) = address.details.element, address.operands
-    if not type or len(indices) != 1 or indices[0].number is None:
-        return None
-    return layout.size(type) * int(indices[0].number)
-
-
-def _other_objects(fn: Editor, first: Node, second: Node) -> bool:
+def _other_objects(pointers: Pointers, first: Node, second: Node) -> bool:
     if {first.type.address_space, second.type.address_space} == {_GLOBAL, _SHARED}:
         return True
-    bases = [_origin(fn, pointer).base for pointer in (first, second)]
-    # Any other pointer, such as a phi or one that was loaded, may have been made from either.
-    named = all(base.constant or base.op == "argument" for base in bases)
-    globals = all(base.name.startswith("@") for base in bases)
-    exclusive = {each.id for each in fn.header.parameters if "noalias" in each.attributes.split()}
-    variables = globals and not any(" alias " in line for line in fn.module.globals)
-    return (
-        bases[0].ref != bases[1].ref
-        and named
-        and (variables or any(b.ref in exclusive for b in bases))
-    )
+    return pointers.are_apart(pointers.origin(first).base, pointers.origin(second).base)
 
 
-def _byte_range(fn: Editor, access: Access) -> range | None:
-    start, last = _origin(fn, access.pointer).offset, 0
+def _byte_range(pointers: Pointers, access: Access) -> range | None:
+    start, last = pointers.origin(access.pointer).offset, 0
     for size, stride in zip(access.shape, access.strides, strict=True):
         if not isinstance(stride, int):
             return None
@@ -86,18 +54,18 @@ def _byte_range(fn: Editor, access: Access) -> range | None:
     return None if start is None else range(start, start + (last + 1) * access.element_bytes)
 
 
-def _disjoint(fn: Editor, first: Access, second: Access) -> bool:
-    if _origin(fn, first.pointer).base.ref != _origin(fn, second.pointer).base.ref:
-        return _other_objects(fn, first.pointer, second.pointer)
-    one, other = _byte_range(fn, first), _byte_range(fn, second)
+def _disjoint(pointers: Pointers, first: Access, second: Access) -> bool:
+    if pointers.origin(first.pointer).base is not pointers.origin(second.pointer).base:
+        return _other_objects(pointers, first.pointer, second.pointer)
+    one, other = _byte_range(pointers, first), _byte_range(pointers, second)
     return bool(one and other and (one.stop <= other.start or other.stop <= one.start))
 
 
-def _same_elements(fn: Editor, first: Access, second: Access) -> bool:
-    origin = _origin(fn, first.pointer)
+def _same_elements(pointers: Pointers, first: Access, second: Access) -> bool:
+    origin = pointers.origin(first.pointer)
     same_start = first.pointer.key == second.pointer.key and first.pointer.is_pure
     same_start |= first.pointer.ref == second.pointer.ref
-    same_start |= origin.offset is not None and origin == _origin(fn, second.pointer)
+    same_start |= origin.offset is not None and origin == pointers.origin(second.pointer)
     steps = zip(first.shape, first.strides, second.strides, strict=True)
     same_steps = all(size == 1 or one == other for size, one, other in steps)
     return same_start and same_steps and first.element_bytes == second.element_bytes
