@@ -19,10 +19,9 @@ def local_names(function: Function) -> dict[int, str]:
 
 def print_instruction(inst: Instruction, names: Mapping[int, str], *, metadata: bool = True) -> str:
     _, name, _, _, operands, flags, details, attached = inst
-    text = details.head + flags_text(flags) + _filled(details.template, operands, names)
-    if metadata:
-        text += attached
-    return f"{name} = {text}" if name else text
+    filled = _filled(details.template, operands, names)
+    start, end = " = " if name else "", attached if metadata else ""
+    return f"{name}{start}{details.head}{flags_text(flags)}{filled}{end}"
 
 
 def print_header(header: Header, *, defined: bool = True) -> str:

@@ -1,5 +1,6 @@
 """Assembly text, and its instructions by kind."""
 
+import functools
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -40,9 +41,12 @@ class Assembly(Displayable, str):
 
     def instructions(self) -> Iterator[tuple[int, str, str]]:
         """Line number from 1, mnemonic and text of each instruction."""
-        for number, line in enumerate(self.split("\n"), 1):
-            if found := _INSTRUCTION.match(line):
-                yield number, found[1], line
+        return iter(self._instructions)
+
+    @functools.cached_property
+    def _instructions(self) -> list[tuple[int, str, str]]:
+        lines = enumerate(self.split("\n"), 1)
+        return [(n, found[1], line) for n, line in lines if (found := _INSTRUCTION.match(line))]
 
     def counts(self) -> Counter[str]:
         return Counter(kind_of_line(mnemonic, line) for _, mnemonic, line in self.instructions())

@@ -19,6 +19,8 @@ from workbench.errors import BackendError
 _SCRIPT = Path(__file__).with_name("worker.py")
 _MOST_IDLE = 4
 _POLL_SECONDS = 0.05  # Windows delivers an interrupt only between waits
+# glibc would give the heap back after each job; faulting it in again is a sixth of a small compile.
+_KEEP_HEAP = {"MALLOC_TRIM_THRESHOLD_": str(2**25), "MALLOC_MMAP_THRESHOLD_": str(2**24)}
 
 
 class Reply(NamedTuple):
@@ -48,6 +50,7 @@ class _Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
+            env=_KEEP_HEAP | os.environ,
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )

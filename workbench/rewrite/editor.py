@@ -258,8 +258,8 @@ class Editor:
         while dead:
             node = dead.pop()
             operands = node.operands
-            if node not in self._created:
-                self._erased.append(self._check_live(node))
+            if node.instruction and node not in self._created:
+                self._erased.append(node.instruction)
             self._edit("remove", node.ref)
             for operand in operands:
                 if not operand._uses and operand.block and operand.is_removable:

@@ -1,5 +1,6 @@
 """IR or assembly as a block, with an explanation on hover over each word that has one."""
 
+import functools
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -15,7 +16,8 @@ Span = tuple[int, int]
 
 PAGE = 400  # lines shown at once
 _LONGEST_LINE = 1_000
-_WORD = re.compile(r'%"[^"]*"|"[^"]*"|[%@]?[-\w.$]+|;.*|//.*')
+_WORD = re.compile(r'(%"[^"]*"|"[^"]*"|[%@]?[-\w.$]+|;.*|//.*)')
+_NAME = re.compile(r"@?[A-Za-z]")
 
 FRAME = f"{MONO};border:1px solid {RULE};margin:4px 0;text-align:left"
 ROW = "white-space:pre-wrap;overflow-wrap:anywhere;padding-left:9ch;text-indent:-9ch"
@@ -50,20 +52,19 @@ def more_note(hidden: int) -> str:
 
 
 def _words_html(text: str, language: str) -> str:
-    pieces, position = [], 0
-    for found in _WORD.finditer(text):
-        word = found[0]
-        if word[0] == "%":
-            drawn = f'<span class="wb-value">{escape(word)}</span>'
-        elif word.startswith((";", "//")):
-            drawn = f'<span style="opacity:0.7">{escape(word)}</span>'
-        elif meaning := word[0] not in '"-0123456789' and explain(word, assembly=language == "asm"):
-            drawn = f'<span title="{escape(meaning)}" style="cursor:help">{escape(word)}</span>'
-        else:
-            continue
-        pieces += [escape(text[position : found.start()]), drawn]
-        position = found.end()
-    return "".join([*pieces, escape(text[position:])])
+    return "".join([_word_html(piece, language) for piece in _WORD.split(text)])
+
+
+@functools.lru_cache(maxsize=8192)
+def _word_html(word: str, language: str) -> str:
+    """Also of the punctuation between two words."""
+    if word.startswith("%") and _WORD.fullmatch(word):
+        return f'<span class="wb-value">{escape(word)}</span>'
+    if word.startswith((";", "//")):
+        return f'<span style="opacity:0.7">{escape(word)}</span>'
+    if meaning := _NAME.match(word) and explain(word, assembly=language == "asm"):
+        return f'<span title="{escape(meaning)}" style="cursor:help">{escape(word)}</span>'
+    return escape(word)
 
 
 @dataclass(frozen=True)

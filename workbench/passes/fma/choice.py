@@ -75,21 +75,22 @@ class Choice:
 
     def describe(self, op: str) -> str:
         """What the instruction does to the rounding, and what it costs where that matters."""
-        chip, scalar = self.target, self.type.scalar.text
         if op == MAD:
+            chip, scalar = self.target, self.type.scalar.text
             text = "a mad, which rounds the product too and flushes denormals, as this mode does"
             slow = scalar in chip.slow_fma
             return text + f"; an fma would be slower on {chip}" * slow
-        return "an fma, rounded once instead of twice" + self._denormal_cost()
+        return "an fma, rounded once instead of twice" + self._denormal_cost
 
     def _no_mad(self) -> str:
         if not self.has_mad or self.mad:
             return ""
         return (
             f". The mad of {self.target} needs no flag, but it flushes denormals, and the mode "
-            f"here is {self.mode}{self._denormal_cost()}"
+            f"here is {self.mode}{self._denormal_cost}"
         )
 
+    @functools.cached_property
     def _denormal_cost(self) -> str:
         scalar = self.type.scalar.text
         if scalar not in self.target.slow_denormals or self.mode == FLUSH:

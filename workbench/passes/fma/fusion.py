@@ -39,8 +39,8 @@ def fma(fn: Editor, *, policy: PolicyName = "target") -> None:
     warn_of_hazards(fn)
     sites = Sites(fn, policy)
     # A multiply is a root only for (x + 1) * y, which needs ninf; most functions have none.
-    distributes = any("ninf" in inst.flags for inst in fn.original.instructions())
-    roots = {*_ROOTS, "fmul"} if distributes else _ROOTS
+    flags = {inst.flags for block in fn.original.blocks for inst in block.instructions}
+    roots = {*_ROOTS, "fmul"} if any("ninf" in each for each in flags) else _ROOTS
     for node in reachable(fn):
         if node.op in roots:
             _fuse(fn, sites[node.type], node)
