@@ -1,92 +1,92 @@
-// Kernels kept out of tuning, but for `observer` and `lyapunov`. Tune on tuning.c alone.
+// Kernels kept out of tuning. One that a rule is changed for moves to tuning.c.
 #include "matrix.h"
 
 // Graphics
-void project_corners(F(3, 8) *out, const F(3, 4) *camera, const F(4, 8) *corners) {
-  CONTRACT *out = *camera * *corners;
+void view_projection(F(4, 4) *out, const F(4, 4) *lens, const F(4, 4) *camera) {
+  CONTRACT *out = *lens * T(*camera);
 }
-void rotate_normals(F(3, 1) *normals, const F(3, 3) *inverse, int n) {
-  F(3, 3) m = T(*inverse);
-  for (int i = 0; i < n; i++) normals[i] = m * normals[i];
+void tangent_frame(F(3, 2) *out, const F(3, 2) *edges, const F(2, 2) *uv, float scale) {
+  *out = *edges * *uv * scale;
 }
-void scene_graph(F(4, 4) *world, const F(4, 4) *parent, const F(4, 4) *local, int n) {
-  CONTRACT for (int i = 0; i < n; i++) world[i] = *parent * local[i];
+void rotate_harmonics(F(5, 3) *out, const F(5, 5) *band, const F(5, 3) *colours) {
+  CONTRACT *out = *band * *colours;
 }
-void splat_covariance(F(2, 2) *out, const F(2, 3) *j, const F(3, 3) *w, const F(3, 3) *sigma) {
-  CONTRACT F(2, 3) t = *j * *w;
-  *out = t * *sigma * T(t);
+float quadric_error(const F(4, 4) *p, const F(4, 4) *q, const F(4, 1) *v) {
+  FAST return (T(*v) * (*p + *q) * *v)[0][0];
 }
-void spline_point(F(1, 3) *out, const F(1, 4) *powers, const F(4, 4) *basis, const F(4, 3) *knots) {
-  *out = *powers * *basis * *knots;
+void warp_points(D(3, 1) *out, const D(3, 3) *homography, const D(3, 1) *points, long n) {
+  CONTRACT D(3, 3) h = *homography;
+  for (long i = 0; i < n; i++) out[i] = h * points[i];
 }
 
 // Robotics and mechanics
-void relative_pose(D(3, 3) *r, D(3, 1) *t, const D(3, 3) *a, const D(3, 3) *b, const D(3, 1) *d) {
-  D(3, 3) inverse = T(*a);
-  *r = inverse * *b;
-  *t = inverse * *d;
+void rodrigues(D(3, 3) *out, const D(3, 3) *identity, const D(3, 3) *k, double s, double c) {
+  CONTRACT *out = *identity + *k * s + *k * *k * c;
 }
-void spin_left(F(3, 3) *r, const F(3, 3) *turns, int n) {
-  CONTRACT F(3, 3) x = *r;
-  for (int i = 0; i < n; i++) x = turns[i] * x;
-  *r = x;
+void spatial_inertia(F(6, 6) *parent, const F(6, 6) *x, const F(6, 6) *child) {
+  CONTRACT *parent = *parent + T(*x) * *child * *x;
 }
-void gauss_newton(D(6, 6) *h, D(6, 1) *g, const D(2, 6) *j, const D(2, 1) *residual) {
-  CONTRACT D(6, 2) jt = T(*j);
-  *h = *h + jt * *j;
-  *g = *g - jt * *residual;
+void null_space(D(7, 1) *out, const D(7, 3) *inverse, const D(3, 7) *j, const D(7, 1) *q) {
+  FAST *out = *q - *inverse * *j * *q;
 }
-double kinetic_energy(const D(6, 6) *mass, const D(6, 1) *v) {
-  FAST return 0.5 * (T(*v) * *mass * *v)[0][0];
+void deformation(F(3, 3) *out, const F(3, 4) *nodes, const F(3, 4) *gradients) {
+  *out = *nodes * T(*gradients);
 }
-void commutator(D(4, 4) *out, const D(4, 4) *a, const D(4, 4) *b) { *out = *a * *b - *b * *a; }
+void ray_optics(D(2, 1) *ray, const D(2, 2) *elements, int n) {
+  D(2, 1) r = *ray;
+  for (int i = 0; i < n; i++) r = elements[i] * r;
+  *ray = r;
+}
 
 // Filters and control
-void lyapunov(D(2, 2) *p, const D(2, 2) *a, const D(2, 2) *q, int n) {
-  D(2, 2) x = *p, f = *a, noise = *q;
-  for (int i = 0; i < n; i++) x = f * x * T(f) + noise;
-  *p = x;
+void kalman_gain(F(4, 2) *k, const F(4, 4) *p, const F(2, 4) *h, const F(2, 2) *inverse) {
+  FAST *k = *p * T(*h) * *inverse;
 }
-void observer(F(5, 1) *x, const F(5, 2) *gain, const F(2, 5) *c, const F(2, 1) *y) {
-  CONTRACT *x = *x + *gain * (*y - *c * *x);
+void closed_loop(D(6, 6) *out, const D(6, 6) *a, const D(6, 2) *b, const D(2, 6) *k) {
+  CONTRACT *out = *a - *b * *k;
 }
-void dct_8x8(F(8, 8) *block, const F(8, 8) *c) { CONTRACT *block = *c * *block * T(*c); }
-void downmix(F(2, 1) *out, const F(2, 6) *gains, const F(6, 1) *frames, long n) {
-  FAST F(2, 6) g = *gains;
-  for (long i = 0; i < n; i++) out[i] = g * frames[i];
+void riccati_terms(D(4, 4) *xx, D(2, 4) *ux, const D(4, 4) *a, const D(4, 2) *b, const D(4, 4) *p) {
+  D(4, 4) pa = *p * *a;
+  *xx = T(*a) * pa;
+  *ux = T(*b) * pa;
 }
-void symmetrise(D(5, 5) *p) { *p = (*p + T(*p)) * 0.5; }
+void forgetting(F(8, 8) *r, const F(8, 1) *x, float keep) { CONTRACT *r = *r * keep + *x * T(*x); }
+void cross_covariance(D(4, 3) *out, const D(4, 1) *x, const D(3, 1) *y, int n) {
+  FAST D(4, 3) sum = *out;
+  for (int i = 0; i < n; i++) sum = sum + x[i] * T(y[i]);
+  *out = sum;
+}
 
 // Machine learning
-void recurrent_cell(F(8, 1) *h, const F(8, 8) *u, const F(8, 3) *w, const F(3, 1) *x, int n) {
-  FAST F(8, 1) state = *h;
-  for (int i = 0; i < n; i++) state = *u * state + *w * x[i];
-  *h = state;
+void two_layers(F(4, 1) *out, const F(4, 12) *w2, const F(12, 8) *w1, const F(8, 1) *x) {
+  CONTRACT *out = *w2 * (*w1 * *x);
 }
-void adapter(F(12, 2) *y, const F(12, 3) *up, const F(3, 12) *down, const F(12, 2) *x, float s) {
-  FAST *y = *y + *up * *down * *x * s;
+void weight_gradient(F(12, 8) *out, const F(6, 12) *error, const F(6, 8) *x) {
+  CONTRACT *out = T(*error) * *x;
 }
-void winograd_output(F(2, 2) *out, const F(4, 2) *a, const F(4, 4) *m) { *out = T(*a) * *m * *a; }
-void half_scores(F(4, 4) *out, const H(4, 16) *q, const H(4, 16) *k) {
-  CONTRACT *out = (F(4, 16))*q * T((F(4, 16))*k);
+void linear_attention(F(8, 4) *out, const F(8, 4) *q, const F(8, 4) *k, const F(8, 4) *v) {
+  FAST *out = *q * T(*k) * *v;
 }
-void gram_20(D(20, 20) *out, const D(20, 12) *x) { CONTRACT *out = *x * T(*x); }
+void half_update(F(8, 8) *c, const H(8, 4) *a, const H(4, 8) *b) {
+  CONTRACT *c = *c + (F(8, 4))*a * (F(4, 8))*b;
+}
+void gemm_12(D(12, 12) *c, const D(12, 12) *a, const D(12, 12) *b) { CONTRACT *c = *a * *b; }
 
 // Integers
-void quantized_layer(I(8, 1) *out, const M(signed char, 8, 16) *w, const M(unsigned char, 16, 1) *x) {
-  *out = (I(8, 16))*w * (I(16, 1))*x;
+void hill_cipher(M(unsigned, 3, 4) *text, const M(unsigned, 3, 3) *key) { *text = *key * *text; }
+void hadamard(I(8, 8) *out, const I(8, 8) *h, const M(short, 8, 8) *block) {
+  *out = *h * (I(8, 8))*block;
 }
-void count_paths(M(unsigned, 6, 6) *paths, const M(unsigned, 6, 6) *edges, int n) {
-  M(unsigned, 6, 6) p = *paths;
-  for (int i = 0; i < n; i++) p = p * *edges;
-  *paths = p;
+void two_hops(I(1, 7) *out, const I(1, 7) *from, const I(7, 7) *edges) {
+  *out = *from * (*edges * *edges);
 }
 
 // Blocks of larger arrays
-void schur_update(double *a, unsigned long ld) {
-  CONTRACT STORE(LOAD(a + 2 * ld + 2, 4, 4, ld) - LOAD(a + 2, 4, 2, ld) * LOAD(a + 2 * ld, 2, 4, ld),
-                 a + 2 * ld + 2, ld);
+void rank_two_update(float *c, float *a, unsigned long ld) {
+  CONTRACT F(8, 2) panel = LOAD(a, 8, 2, ld);
+  STORE(LOAD(c, 8, 8, ld) - panel * T(panel), c, ld);
 }
-void givens_rows(float *rows, const F(2, 2) *rotation, unsigned long ld) {
-  STORE(*rotation * LOAD(rows, 2, 6, ld), rows, ld);
+void reflect_block(double *a, const D(4, 1) *v, double tau, unsigned long ld) {
+  CONTRACT D(4, 5) block = LOAD(a, 4, 5, ld);
+  STORE(block - *v * (T(*v) * block) * tau, a, ld);
 }
