@@ -234,3 +234,10 @@ def test_lround_may_give_anything_only_out_of_range(value, kind):
     head = "define i32 @f() {\n"
     before = f"{head}%r = call i32 @llvm.lround.i32.f64(double {value})\nret i32 %r\n}}"
     assert wb.check(before, f"{head}ret i32 7\n}}").kind == kind
+
+
+def test_the_worst_input_comes_with_its_unrounded_result():
+    verdict = wb.check(PAIR, FUSED)
+    a, b, c = (Fraction(float(each)) for each in verdict.example.arguments)
+    shown = str(verdict).partition("Unrounded, result would be ")[2].split()[0]
+    assert abs(Fraction(shown) / (a * b + c) - 1) < Fraction(1, 10**19)

@@ -77,13 +77,13 @@ def _example(example: Example, exact: Decimal | None) -> Document:
         [Cell(text, code=True) for text in (place, _in_full(before), _in_full(after))]
         for place, before, after in example.differences[:_MOST_ROWS]
     ]
-    if exact is not None:
-        rows[0].append(Cell(f"{exact:.20g}", code=True))
+    truth = exact is not None and f"Unrounded, {rows[0][0].content} would be {exact:.20g}"
     more = len(example.differences) - len(rows)
     return Document(
         _arguments(example.inputs, example.overlaps),
-        Table(("", "before", "after", "exact")[: len(rows[0])], rows) if rows else None,
+        Table(("", "before", "after"), rows) if rows else None,
         Paragraph(f"and {more:,} more") if more else None,
+        Paragraph(truth) if truth else None,
         Paragraph(f"In the new version, {example.fault}", "bad") if example.fault else None,
     )
 
