@@ -70,8 +70,9 @@ class Assembly(Displayable, str):
     def code_lines(self, function: str | None = None) -> list[int]:
         """The numbers of the instructions' lines, and of the labels that lead to instructions."""
         shown, labels = list[int](), list[int]()
+        instructions = {number for number, _, _ in self._instructions}
         for number, line in enumerate(self.split("\n"), 1):
-            if _INSTRUCTION.match(line):
+            if number in instructions:
                 shown += [*labels, number]
                 labels = []
             elif _LABEL.match(line) and not _BOOKKEEPING_LABEL.match(line):

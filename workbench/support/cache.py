@@ -18,7 +18,7 @@ _DEPTH = 2  # a list of steps, a step, its snapshots
 _LONG = 32  # a longer collection is taken to hold one kind of thing
 
 _caches: weakref.WeakSet[Any] = weakref.WeakSet()
-_sizes: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
+_sizes: dict[weakref.ref[Any], int] = {}  # of the living snapshots that the caches have met
 _lock = threading.RLock()
 
 
@@ -43,15 +43,19 @@ def snapshot_cache(entries: int) -> Callable[[Callable[_P, _T]], Callable[_P, _T
 def _admit(snapshots: list[Any]) -> None:
     """Empty every cache if the living snapshots that they have met are too large together."""
     with _lock:
-        if all(each in _sizes for each in snapshots):
+        if all(weakref.ref(each) in _sizes for each in snapshots):
             return
-        sizes = {each: each.line_count for each in snapshots}
+        sizes = {weakref.ref(each, _forget): each.line_count for each in snapshots}
         _sizes.update(sizes)
-        if sum(_sizes.values()) > limits.MAX_CACHED_LINES:
+        if sum(_sizes.copy().values()) > limits.MAX_CACHED_LINES:
             _sizes.clear()
             _sizes.update(sizes)
             for cache in _caches:
                 cache.cache_clear()
+
+
+def _forget(dead: weakref.ref[Any]) -> None:
+    _sizes.pop(dead, None)
 
 
 def _snapshots_in(values: Collection[Any], depth: int) -> list[Any]:

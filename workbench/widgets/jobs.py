@@ -61,8 +61,8 @@ class Job:
 
     def fork(self, work: Callable[..., None], *arguments: object) -> threading.Thread:
         thread = _Thread(functools.partial(self._run, work, *arguments))
+        thread.start()  # without the lock, for which it would at once have to wait
         with self._lock:
-            thread.start()
             self.threads.append(thread)
         return thread
 
@@ -91,19 +91,19 @@ class Job:
     def interrupt(self) -> None:
         """As Interrupt Kernel does for the main thread, which every long job already handles."""
         with self._lock:
-            importing = set(filter(_is_importing, self._interruptible))
-            for ident in self._interruptible - importing:
+            threads = self._interruptible.copy()  # one that starts adds itself without the lock
+            importing = set(filter(_is_importing, threads))
+            for ident in threads - importing:
                 error = ctypes.py_object(KeyboardInterrupt)
                 ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(ident), error)
-            self._interruptible = importing
+            self._interruptible -= threads - importing
             if importing:
                 _later(_RETRY_SECONDS, self.interrupt)
 
     def _run(self, work: Callable[..., None], *arguments: object) -> None:
         with contextlib.suppress(Superseded, KeyboardInterrupt):
             try:
-                with self._lock:
-                    self._interruptible.add(threading.get_ident())
+                self._interruptible.add(threading.get_ident())
                 work(*arguments)
             except Exception as error:  # in a thread, nobody would see it otherwise
                 self.errors.append(error)

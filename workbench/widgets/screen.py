@@ -13,6 +13,7 @@ from typing import Any
 from workbench.passes.llvm import all_names
 from workbench.pipeline.opening import choices
 from workbench.support.errors import SourceError, WorkbenchError
+from workbench.support.garbage_collector import collector_paused
 from workbench.views.document import Block, Document, Folded, Paragraph
 from workbench.views.pipeline.counts import ir_bars, machine_bars
 from workbench.widgets import answers, bars, cycles, own_passes
@@ -61,9 +62,9 @@ class Screen(Layout):
         with self.jobs.lock:
             model = self.model
             state, look = model.state, model.look
-            self._dim(state, look)
             drawing = _Drawing(self, state, look, failure, is_typing=model.typing)
             job = self.jobs.start(drawing.run, (state, self.known))
+            self._dim(state, look)  # while LLVM reads the text; the job cannot draw before
         job.drawn.wait(_FIRST_PICTURE_SECONDS)
         with contextlib.suppress(Superseded), job.drawing():
             self._show_controls(is_drawn=job.drawn.is_set())
@@ -136,13 +137,14 @@ class _Drawing:
         """Returns the text for the status line."""
         screen, job = self.screen, self.job
         try:
-            scene = screen.scene_of(self.state, self.look)
+            # LLVM compiles in its own process while garbage is collected and the diff is drawn.
+            with collector_paused():
+                scene = screen.scene_of(self.state, self.look)
+                compiling = job.fork(self._draw_assembly, scene)
+                compiling.join(_HEAD_START_SECONDS)
         except WorkbenchError as error:
             self._draw_failure(error)
             return "The dimmed results are from before the mistake"
-        # LLVM compiles in its own process while the diff is drawn.
-        compiling = job.fork(self._draw_assembly, scene)
-        compiling.join(_HEAD_START_SECONDS)
         diff = diff_pane(scene)
         self._put(screen.diff, diff.html)
         compiling.join(_FIRST_PICTURE_SECONDS / 2)
