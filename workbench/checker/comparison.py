@@ -18,7 +18,7 @@ from workbench.checker.execution.outputs import (
 from workbench.checker.execution.programs import Program
 from workbench.checker.execution.races import NO_RACES, Races
 from workbench.checker.execution.results import Result, pairs_of
-from workbench.checker.permission.choices import other_choices
+from workbench.checker.permission.choices import other_choices, uses_of_undef
 from workbench.checker.permission.decide import Permission, leaves_choices
 from workbench.ir.core import Function
 from workbench.numerics.arrays import Array
@@ -95,7 +95,8 @@ class Comparison:
         excused = self._by_trial(where[self.kept] for _, where in _breaches(self.before, old))
         self._judge(stopped, excused | spins[self.kept], old, new)
         never = "it comes to an end where the original loops for ever", spins
-        for text, trials in (*_breaches(self.after, new), *races.gained(), never):
+        undefs = uses_of_undef(self.after, inputs, old, new)
+        for text, trials in (*_breaches(self.after, new), *races.gained(), *undefs, never):
             if (where := trials[self.kept] & ~excused).any():
                 self.complaints.append((text, where))
                 self.wrong, self.changed = self.wrong | where, self.changed | where
@@ -147,7 +148,7 @@ class Comparison:
             self.forbidden = [each & ~excused[:, None] for each in self.forbidden]
         if self.wrong.any() and leaves_choices(self.before):
             self._apply_permission(stopped)
-        self.wrong = self.wrong & ~old.run.dubious[self.kept]
+        self.wrong = self.wrong & ~(old.run.dubious | new.run.dubious)[self.kept]
         for condition, trials in {**old.run.guesses, **new.run.guesses}.items():
             if (self.wrong & trials[self.kept]).any():
                 self.wrong = self.wrong & ~trials[self.kept]

@@ -15,6 +15,7 @@ from workbench.checker.question import Context, Question
 from workbench.checker.regions.judge import each_changed_value, each_rewrite
 from workbench.checker.sampling.blame import guilty_rewrite, rules_broken
 from workbench.checker.sampling.judge import sample
+from workbench.checker.sampling.rare import in_rare_surroundings
 from workbench.checker.vector_lengths import at_each_length
 from workbench.checker.verdict import Verdict, worst_of
 from workbench.ir.core import Function, Module
@@ -110,8 +111,8 @@ def _answer(question: Question) -> Verdict:
             if applies(verdict) and (found := method(question, first)):
                 verdict = replace(found, method=name)
                 first = verdict if _unanswered(first) else first
-        verdict = _blamed(question, with_proof(question, verdict))
-        verdict = _held_to_promises(question, verdict)
+        verdict = in_rare_surroundings(question, first, with_proof(question, verdict))
+        verdict = _held_to_promises(question, _blamed(question, verdict))
     except Exception as error:  # a fault of the checker's must not take a trace with it
         if isinstance(error, WorkbenchError) and question.context.inputs is not None:
             raise

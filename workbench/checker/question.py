@@ -24,6 +24,7 @@ class Context:
     requested: bool = False  # the user asked for the change, so it needs no permission
     effort: float = 1  # multiplies each method's budget of work; with 0 no proof is tried
     refuted: bool = False  # the solver found that no choice of the original's fits these inputs
+    ruled_out: int = 0  # of the simulator's marks, poison and undef: those that no input has
 
 
 @dataclass(frozen=True, eq=False)

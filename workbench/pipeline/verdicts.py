@@ -16,6 +16,8 @@ from workbench.loading.sides import load_sides
 from workbench.numerics.denormals import parse_setting
 from workbench.passes import settings
 from workbench.pipeline.step import Step, require_valid
+from workbench.readers.run_lines import disabled_inputs
+from workbench.sim.values import POISON, UNDEF
 from workbench.support.cache import snapshot_cache
 from workbench.support.errors import WorkbenchError
 from workbench.support.wording import counted
@@ -24,6 +26,7 @@ from workbench.targets.resolve import choose_target
 
 _CACHED_VERDICTS = 256
 _MOST_EFFORT = 10_000
+_MARKS = {"poison": POISON, "undef": UNDEF}
 _LARGEST_PIPELINE = 1500  # lines of a module that is gone through again only for what is unchecked
 
 
@@ -64,9 +67,10 @@ def check(
         names = ", ".join(each.name for each in checked)
         raise WorkbenchError(f"inputs are for one function; choose it with function=: {names}")
     read_given(checked[0], inputs)  # bad ones are refused even if nothing has to be run
-    verdict = judge(
-        old, new, Context(chip, inputs, int(seed), effort=checked_effort(effort)), function
+    context = Context(
+        chip, inputs, int(seed), effort=checked_effort(effort), ruled_out=_ruled_out(old)
     )
+    verdict = judge(old, new, context, function)
     notes = [*verdict.notes, *_guesses(old, new), *modes_lacking(old, chip)]
     verdict = _assuming(replace(verdict, notes=notes), _guesses(old, new))
     return _in_source_terms(verdict, old.source, old.source.lines.get)
@@ -88,7 +92,12 @@ def verdict_of(step: Step) -> Verdict:
         return Verdict("unchecked", "checking is off")
     if not step.changed:
         return Verdict("identical", "nothing changed", method="same-instructions", proved=True)
-    context = Context(step.target, log=step.rewrites, requested=step.name == settings.NAME)
+    context = Context(
+        step.target,
+        log=step.rewrites,
+        requested=step.name == settings.NAME,
+        ruled_out=_ruled_out(step.before),
+    )
     verdict = _answer(step.name, step.before, step.after, context)
     verdict = _by_its_passes(step, verdict) if step.opens and not _clears(verdict) else verdict
     # The evidence of a pass inside the step is about another snapshot.
@@ -129,7 +138,14 @@ def _through(passes: Sequence[Step], whole: Verdict) -> Verdict | None:
     for each in passes:
         if each.text_only or name not in each.before.by_name:
             return None
-        found.append(judge(each.before, each.after, Context(each.target), name))
+        found.append(
+            judge(
+                each.before,
+                each.after,
+                Context(each.target, ruled_out=_ruled_out(each.before)),
+                name,
+            )
+        )
         if not _clears(found[-1]):
             return None
     if not found:
@@ -151,7 +167,13 @@ def _answer(name: str, before: Module, after: Module, context: Context) -> Verdi
 
 
 def _guesses(before: Module, after: Module) -> list[str]:
-    return list(dict.fromkeys(before.source.guesses + after.source.guesses))
+    words = disabled_inputs(before.source.text)
+    stated = [f"No input is {word}, as its TEST-ARGS line says." for word in words]
+    return list(dict.fromkeys([*before.source.guesses, *after.source.guesses, *stated]))
+
+
+def _ruled_out(before: Module) -> int:
+    return sum(_MARKS[word] for word in disabled_inputs(before.source.text))
 
 
 def _assuming(verdict: Verdict, guesses: list[str]) -> Verdict:

@@ -8,6 +8,7 @@ from workbench.readers.llvm.spellings import amd_chip_in
 
 _RUN = re.compile(r"^[ \t]*(?:;+|//+)[ \t]*RUN:(.*)", re.M)
 _DEFINE = re.compile(r"^[ \t]*(?:;+|//+)[ \t]*(?:RE)?DEFINE:\s*(%\{[\w:-]+\})\s*=(.*)", re.M)
+_TEST_ARGS = re.compile(r"^[ \t]*;+[ \t]*TEST-ARGS:(.*)", re.M)
 _SUBSTITUTION = re.compile(r"%\{[\w:-]+\}")
 _WORD = re.compile(r"""(?:[^\s"'|&;]|"[^"]*"|'[^']*')+|[|&;]+""")
 _TOOL = re.compile(r"(?:.*[/\\])?%?(llc|opt|lli|mlir-opt|\w+-opt)(?:-\d+|\.exe)?")
@@ -23,6 +24,12 @@ class RunLine(NamedTuple):
     command: str
     tools: tuple[str, ...]
     options: Mapping[str, str]  # without their dashes; a switch has the empty string
+
+
+def disabled_inputs(text: str) -> list[str]:
+    """Of "poison" and "undef", those that a test of Alive2's says no input is."""
+    arguments = " ".join(_TEST_ARGS.findall(text)) if "TEST-ARGS" in text else ""
+    return [word for word in ("poison", "undef") if f"-disable-{word}-input" in arguments]
 
 
 def run_lines(text: str) -> list[RunLine]:

@@ -9,6 +9,7 @@ from workbench.sim.values import POISON, UNDEF, Value, derived, make, wrapped
 
 # Choice 0 leaves the bits that are there. These are the others.
 ALL_ONES, SCATTERED, LEAST = 1, 2, 3
+OTHER_FORM = 4  # as SCATTERED; and `llvm.fmuladd` is fused just where the chip would not fuse it
 
 
 def with_chosen_bits(m: Machine, value: Value, type: Type, mark: int, kind: str) -> Value:

@@ -22,6 +22,7 @@ from workbench.sim.values import (
     UNDEF,
     Datum,
     Value,
+    concatenated,
     dtype_of,
     filled,
     moved,
@@ -52,7 +53,7 @@ def evaluate(m: Machine, const: Const) -> Datum:
     if text.startswith(("<", "splat")):
         lanes = [evaluate(m, part) for part in members(const)]
         repeats = type.lanes // len(lanes)
-        return moved(lambda *parts: np.hstack(parts * repeats), *lanes)  # type: ignore[arg-type]
+        return moved(lambda *parts: concatenated(*parts * repeats), *lanes)  # type: ignore[arg-type]
     return _expression(m, const)
 
 
@@ -123,7 +124,7 @@ def allocation_of(m: Machine, name: str) -> Allocation:
     allocation.read_only = not found or (found.kind == "constant" and not shared)
     allocation.exact = bool(found and found.initializer)
     if found and not shared:
-        allocation.align = found.align if found.initializer else 0
+        allocation.align = found.align
         _fill(m, allocation, found)
     return allocation
 

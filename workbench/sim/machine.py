@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 Extent = tuple[int, int, int]
 
-_PARTLY = "a use of what is partly undef"
+PARTLY = "a use of what is partly undef"
 
 
 @dataclass(frozen=True)
@@ -111,6 +111,8 @@ class Machine:
         self.outside: Outside | None = None  # makes up what the module does not define
         self.choice = 0  # which way to go where LangRef leaves one open
         self.choices: dict[str, Array] = {}  # by kind: the trials that met such a place
+        # Of a new version, by row: the first use that allows no undef and may have got some.
+        self.partly_undef_uses: dict[int, tuple[Function, Instruction, list[Any]]] = {}
         self.stopped = np.zeros(rows.trials, bool)  # in a call that did not return
         self.thrown: Array | None = None  # the rows in which the last call unwound
         self.catching = 0  # how many invokes are under way
@@ -150,6 +152,11 @@ class Machine:
                     f"{self.target} has no such mode for that type and would keep them."
                 )
         return found
+
+    def seen_address(self, pointer: Value) -> Array:
+        """As the program's own arithmetic has it."""
+        placement = self.outside and self.outside.placement
+        return placement.seen(pointer) if placement else pointer.data
 
     def active_rows(self) -> Array:
         return self.rows.index if self.active is None else self.active.nonzero()[0]
@@ -230,9 +237,13 @@ class Machine:
         A value that is partly undef is let through. The new version may compute it so that all of
         it looks undef, and is then let through too.
         """
-        self.chose(_PARTLY, value.has(PARTLY_UNDEF))
+        self.chose(PARTLY, partly := value.has(PARTLY_UNDEF))
         original = self.outside and self.outside.original
-        if not original or (excused := original.m.choices.get(_PARTLY)) is None:
+        if original and (hit := self._active_in(partly)) is not None:
+            for row in np.flatnonzero(hit).tolist():
+                lanes = value.data[row % len(value.data)].tolist()
+                self.partly_undef_uses.setdefault(row, (self.function, self.instruction, lanes))
+        if not original or (excused := original.m.choices.get(PARTLY)) is None:
             return value.has(UNDEF)
         return np.asarray(value.has(UNDEF) & ~excused.repeat(self.rows.per_trial)[:, None])
 

@@ -17,7 +17,6 @@ from workbench.sim.faults import place
 from workbench.sim.machine import Event
 
 _FOLLOWED = {"load", "store", "fence", "atomicrmw", "cmpxchg"}
-_MOST_BYTES = 4096  # in one trial, after which it stops looking
 
 
 class _Moment(NamedTuple):
@@ -58,7 +57,7 @@ class Timeline:
         if atomic and atomic.scope != "singlethread":
             self.passed[rows] += atomic.acquires, atomic.releases
         if (access := access_of(event)) and not self._is_private(event):
-            for row in (x for x in rows.tolist() if len(self.bytes[x]) < _MOST_BYTES):
+            for row in rows.tolist():
                 acquires, releases = self.passed[row].tolist()
                 moment = _Moment(acquires, releases, access.writes, event.function, inst)
                 starts = access.addresses[row % len(access.addresses)]
@@ -88,7 +87,7 @@ def new_races(before: Timeline, after: Timeline) -> Iterator[tuple[str, Array]]:
     for trial, (olds, news) in enumerate(zip(before.bytes, after.bytes, strict=True)):
         in_step = bool((before.passed[trial] == after.passed[trial]).all())
         races = (_race(olds.get(address, []), each, in_step) for address, each in news.items())
-        if len(olds) < _MOST_BYTES and (race := next(filter(None, races), None)):
+        if race := next(filter(None, races), None):
             found[f"{place(race[0].function, race[0].instruction)} {race[1]}"][trial] = True
     return iter(found.items())
 

@@ -18,6 +18,7 @@ from workbench.numerics.formats import FloatFormat
 from workbench.sim.promises import excluded
 from workbench.sim.values import Value, dtype_of, moved, wrapped
 from workbench.sim.world.inputs import World
+from workbench.sim.world.trial import Rarity
 
 FEWEST_TRIALS = 8
 _NEAR_AIM = 4096  # a length or an index up to this costs little, so it is always tried
@@ -83,7 +84,9 @@ class Draw:
         self._spare: dict[tuple[FloatFormat, int], list[Array]] = defaultdict(list)
         self._salt = salt
 
-    def world(self, *, internals: bool = False, overlaps: int = 25) -> World:
+    def world(
+        self, *, internals: bool = False, overlaps: int = 25, rarities: Sequence[Rarity] = ("",)
+    ) -> World:
         numbers, before = self.numbers, self.numbers.program
         return World(
             before.module,
@@ -94,6 +97,7 @@ class Draw:
             integers=list(numbers.aims.elsewhere),
             open_internals=internals,
             overlaps=overlaps,
+            rarities=rarities,
         )
 
     def ordinary(self, stores: Sequence[Store]) -> Array:

@@ -61,7 +61,13 @@ def first_batch(numbers: Numbers, *, tame: bool = False) -> Inputs:
         return open_batch(Draw(numbers, TRIALS, tame=tame), ROUNDS, wild=0)
 
 
-def with_undefined_arguments(inputs: Inputs, random: np.random.Generator) -> Inputs:
+def with_undef_argument(inputs: Inputs, index: int) -> Inputs:
+    stores, own = list(inputs.stores), inputs.places[index].store
+    stores[own] = stores[own]._replace(marks=np.full(stores[own].data.shape, UNDEF, np.uint8))
+    return replace(inputs, stores=stores, ordinary=np.zeros(len(inputs), bool))
+
+
+def with_undefined_arguments(inputs: Inputs, random: np.random.Generator, ruled_out: int) -> Inputs:
     """In a third of the trials, one argument or one of its lanes is poison or undef."""
     usable: Collection[int] = [
         place.store
@@ -69,10 +75,11 @@ def with_undefined_arguments(inputs: Inputs, random: np.random.Generator) -> Inp
         if "noundef" not in parameter.attributes and place.offsets is None
     ]
     stores, turn = list(inputs.stores), np.arange(len(inputs))
+    marks = np.array([POISON, POISON, UNDEF], np.uint8) & ~np.uint8(ruled_out)
     for position, index in enumerate(usable):
         shape = stores[index].data.shape
         chosen = (turn % 3 == 1) & (turn // 3 % len(usable) == position)
-        mark: Array = random.choice(np.array([POISON, POISON, UNDEF], np.uint8), (shape[0], 1))
+        mark: Array = random.choice(marks, (shape[0], 1))
         lanes = random.integers(0, shape[1], (shape[0], 1)) == np.arange(shape[1])
         lanes |= random.random((shape[0], 1)) < 0.5
         stores[index] = stores[index]._replace(marks=mark * (lanes & chosen[:, None]))

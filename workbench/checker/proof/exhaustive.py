@@ -17,6 +17,7 @@ from workbench.checker.proof.survey import (
     Pair,
     has_promises,
     lane_count,
+    poison_arguments,
     read_repeatedly,
     reads_nan_bits,
     rewrite_flags,
@@ -91,12 +92,8 @@ def _holds_for_poison(pair: Pair, question: Question) -> bool:
     """No run is given a poison argument, so the solver is asked about those alone."""
     budget = budget_for(question.context.effort)
     with t.scope(budget.terms):
-        marks = [
-            t.variable(f"argument{index}.{lane}.poison", t.BOOL)
-            for index, parameter in enumerate(pair.old.parameters)
-            for lane in range(parameter.type.lanes)
-        ]
-        return decide(pair, budget, premise=t.or_(*marks), with_undef=False).status == "proved"
+        premise = poison_arguments(pair)
+        return decide(pair, budget, premise=premise, with_undef=False).status == "proved"
 
 
 def _on_every_input(question: Question) -> Comparison | None:

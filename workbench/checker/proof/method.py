@@ -6,10 +6,12 @@ from workbench.checker.proof.counterexample import Counterexample
 from workbench.checker.proof.decide import Decision, budget_for, decide, not_undef
 from workbench.checker.proof.exhaustive import by_exhaustion
 from workbench.checker.proof.rewrites import each_rewrite_proved
-from workbench.checker.proof.survey import Pair
-from workbench.checker.question import Question
+from workbench.checker.proof.smt import terms as t
+from workbench.checker.proof.survey import Pair, poison_arguments
+from workbench.checker.question import Context, Question
 from workbench.checker.sampling.judge import sample
 from workbench.checker.verdict import Cause, Verdict
+from workbench.sim.values import POISON, UNDEF
 from workbench.support.errors import WorkbenchError, described
 from workbench.support.wording import listed
 
@@ -33,7 +35,7 @@ def _attempted(question: Question, verdict: Verdict) -> Verdict:
     if outside := _changed_outside(question):
         return replace(verdict, why_unproved=f"proofs do not model a change to {outside}")
     pair = Pair(question.before, question.old, question.after, question.new)
-    whole = decide(pair, budget_for(effort))
+    whole = _decided(pair, question.context)
     if whole.status == "proved" and not whole.undef:
         return _proved(verdict, whole, "solver")
     if found := whole.counterexample:
@@ -52,6 +54,16 @@ def _attempted(question: Question, verdict: Verdict) -> Verdict:
     if pieces := each_rewrite_proved(question, budget_for(effort)):
         return _proved(verdict, pieces, "solver-by-rewrite")
     return by_exhaustion(question, whole) or replace(verdict, why_unproved=whole.why)
+
+
+def _decided(pair: Pair, context: Context) -> Decision:
+    budget = budget_for(context.effort)
+    if not context.ruled_out:
+        return decide(pair, budget)
+    with t.scope(budget.terms):
+        premise = t.not_(poison_arguments(pair)) if context.ruled_out & POISON else t.TRUE
+        found = decide(pair, budget, premise=premise, with_undef=not context.ruled_out & UNDEF)
+    return replace(found, undef=()) if context.ruled_out & UNDEF else found
 
 
 def _changed_outside(question: Question) -> str:

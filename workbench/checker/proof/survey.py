@@ -9,6 +9,8 @@ from workbench.checker.changes import metadata_of
 from workbench.checker.proof.encoding.instructions import RULES
 from workbench.checker.proof.encoding.rounding import REWRITE_FLAGS
 from workbench.checker.proof.encoding.values import NotModelled
+from workbench.checker.proof.smt import terms as t
+from workbench.checker.proof.smt.terms import Term
 from workbench.ir.core import Function, Instruction, Module
 from workbench.ir.opcodes import FAST, kind_of, opcode
 
@@ -23,6 +25,17 @@ class Pair(NamedTuple):
     old: Function
     after: Module
     new: Function
+
+
+def poison_arguments(pair: Pair) -> Term:
+    """That one of them is poison, in some lane."""
+    return t.or_(
+        *(
+            t.variable(f"argument{index}.{lane}.poison", t.BOOL)
+            for index, parameter in enumerate(pair.old.parameters)
+            for lane in range(parameter.type.lanes)
+        )
+    )
 
 
 def loop_count(function: Function) -> int:

@@ -7,6 +7,7 @@ from workbench.checker.permission.loose_flags import with_flags_on_operands
 from workbench.checker.question import Question
 from workbench.rewrite.assemble import replay
 from workbench.rewrite.remarks import Remark
+from workbench.sim.choices import OTHER_FORM
 from workbench.sim.values import POISON, UNDEF
 
 _LOOSE_FLAGS = (
@@ -32,6 +33,20 @@ _POISON_ARGUMENT = (
     'LangRef, "Poison Values": an argument without `noundef` may be poison, which is harmless '
     "until a branch, an address or a divisor depends on it."
 )
+_OTHER_FORM = (
+    "LangRef, `llvm.fmuladd`: it may be fused or not. The new version was run the other way than "
+    "this chip would take, which the original does not allow."
+)
+_RARE = {
+    "poison": (
+        'LangRef, "Poison Values": memory may hold poison, and a load that covers any of it gives '
+        "poison."
+    ),
+    "placement": (
+        'LangRef, "Pointer Aliasing Rules": a pointer reaches only the object that it is based on, '
+        "even if it equals a pointer to another. Objects may lie at any aligned addresses."
+    ),
+}
 
 
 def guilty_rewrite(question: Question, failed: Comparison) -> Remark:
@@ -53,6 +68,11 @@ def rules_broken(failed: Comparison, *, by_llvm: bool) -> list[str]:
     trial = int(failed.wrong.argmax())
     if failed.after.flips_zeros:
         return [_OTHER_ZERO]
+    if failed.after.choice == OTHER_FORM:
+        return [_OTHER_FORM]
+    world = failed.inputs.world
+    if world and (rule := _RARE.get(world.trial(trial).rarity)):
+        return [rule]
     given = [x.value().has for x in failed.inputs.take([trial]).stores if x.marks is not None]
     for mark, rule in ((POISON, _POISON_ARGUMENT), (UNDEF, _UNDEF_ARGUMENT)):
         if any(has(mark).any() for has in given):

@@ -1,6 +1,7 @@
 """The verdict on two versions of one function, by running both."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -30,25 +31,38 @@ def sample(question: Question, earlier: Verdict | None = None) -> Verdict:
     defined = [each for each in search.counted if len(each.inputs)]
     if not defined:
         return Verdict("unchecked", _why_none_was_compared(search.counted), cause="cannot-run")
-    trials = sum(len(each.inputs) for each in defined)
-    changed = sum(int(each.changed.sum()) for each in defined)
-    evidence, notes = Evidence(question, defined), list(_notes(search))
-    found = {"trials": trials, "changed": changed, "notes": notes, "evidence": evidence}
-    if evidence.failed:
-        return Verdict("miscompile", _fault(evidence.failed, trials), **found)  # type: ignore[arg-type]
+    found, notes = _counted(question, defined), list(_notes(search))
+    if search.failed:
+        return replace(miscompile(question, defined), notes=notes)
     made_up = question.context.inputs is None
     notes += _gaps(defined[0], made_up=made_up)
     missed = [] if question.context.requested else search.unreached()
     if missed and not made_up:
         notes.append(f"The inputs that were given do not reach {_named(missed, search)}.")
     if doubt := _doubt(search, defined, missed if made_up else []):
-        return Verdict("unchecked", doubt[1], cause=doubt[0], **found)  # type: ignore[arg-type]
-    found["assumptions"], inputs = list(_assumptions(search)), counted(trials, "input")
-    if not changed:
-        return Verdict("identical", f"the same bits on {inputs}", **found)  # type: ignore[arg-type]
+        return replace(found, reason=doubt[1], cause=doubt[0], notes=notes)
+    found = replace(found, notes=notes, assumptions=list(_assumptions(search)))
+    inputs = counted(found.trials, "input")
+    if not found.changed:
+        return replace(found, kind="identical", reason=f"the same bits on {inputs}")
     allowed = "the settings ask" if question.context.requested else _what_permits(search.before)
-    reason = f"results differ on {changed:,} of {inputs}, only as {allowed}"
-    return Verdict("permitted", reason, **found)  # type: ignore[arg-type]
+    reason = f"results differ on {found.changed:,} of {inputs}, only as {allowed}"
+    return replace(found, kind="permitted", reason=reason)
+
+
+def miscompile(question: Question, comparisons: Sequence[Comparison]) -> Verdict:
+    """One of them shows it."""
+    found, failed = _counted(question, comparisons), next(x for x in comparisons if x.wrong.any())
+    return replace(found, kind="miscompile", reason=_fault(failed, found.trials))
+
+
+def _counted(question: Question, comparisons: Sequence[Comparison]) -> Verdict:
+    return Verdict(
+        "unchecked",
+        trials=sum(len(each.inputs) for each in comparisons),
+        changed=sum(int(each.changed.sum()) for each in comparisons),
+        evidence=Evidence(question, comparisons),
+    )
 
 
 def _why_none_was_compared(comparisons: Sequence[Comparison]) -> str:

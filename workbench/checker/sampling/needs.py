@@ -6,6 +6,7 @@ from collections import Counter
 from workbench.analysis.effects import may_write
 from workbench.checker.execution.programs import Program
 from workbench.checker.execution.timeline import Timeline
+from workbench.checker.inputs.argument_uses import has_loops
 from workbench.checker.inputs.overlap import order_of_accesses
 from workbench.ir.core import Function
 from workbench.ir.opcodes import kind_of, opcode
@@ -79,6 +80,24 @@ class Needs:
         return not floats or not all("nsz" in each.flags for each in floats)
 
     @property
+    def gained_fmuladd(self) -> bool:
+        return "llvm.fmuladd" in self._after.ops and "llvm.fmuladd" in self.changed_ops
+
+    @property
+    def read_more_often(self) -> list[int]:
+        """The positions of the integer arguments that may be undef, and now have more reads."""
+        old, new = self._before.function, self._after.function
+        open = [
+            index
+            for index, each in enumerate(old.parameters)
+            if each.type.is_integer and "noundef" not in each.attributes
+        ]
+        if not open or has_loops(self._before) or has_loops(self._after):
+            return []
+        was, now = _reads(old), _reads(new)
+        return [index for index in open if now[index] > was[index] > 0]
+
+    @property
     def may_race_outside(self) -> bool:
         """A store may be new on some path, or an access may have crossed an ordered one."""
         before, after = self._before, self._after
@@ -104,6 +123,17 @@ class Needs:
             for each in (self._before, self._after)
         )
         return new < old
+
+
+def _reads(function: Function) -> list[int]:
+    """For each parameter, the ways by which it gets to a result or an effect."""
+    counts = Counter[object]()
+    for inst in reversed(list(function.instructions())):
+        row = opcode(inst.op)
+        passes_on = row.effect == "none" and not row.terminator and inst.op != "freeze"
+        for operand in inst.operands:
+            counts[operand] += counts[inst.id] if passes_on else 1
+    return [counts[each.id] for each in function.parameters]
 
 
 def _arguments_used(function: Function) -> set[int]:

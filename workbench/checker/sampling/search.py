@@ -23,7 +23,7 @@ from workbench.checker.sampling.needs import Needs
 from workbench.checker.steering.frontier import Edge, Frontier
 from workbench.ir.core import Function
 from workbench.ir.work_group import group_sizes, launch_of
-from workbench.sim.choices import SCATTERED
+from workbench.sim.choices import OTHER_FORM, SCATTERED
 from workbench.sim.faults import NoModel, Unsupported
 from workbench.sim.waves import lanes_in_step
 
@@ -38,7 +38,7 @@ _STEERING_WORK, _MOST_STEERING_ROUNDS = 300_000, 24  # values in one trial, over
 _STEERED_ROUNDS = 72  # of a loop: enough for one that is unrolled and vectorised
 _NUMERICAL = {"fmul", "fadd", "llvm.fma", "llvm.fmuladd"}  # a loop with these counts its rounds
 _NEGATIVE_REACH = -8
-_WATCHED_TRIALS = 24
+_WATCHED_TRIALS, _WATCHED_WORK = 24, 30_000  # the latter in all of them
 _NEVER_COUNTED_TO = 2**20  # a larger constant is a guard against overflow, or a mask
 
 
@@ -157,8 +157,7 @@ class Search:
 
     @property
     def _is_light(self) -> bool:
-        """It can afford memory that is made up trial by trial, where any pointers may meet."""
-        return self._work <= _LIGHT_WORK and self.after.threads == 1 and not self.apart
+        return is_light(self.before, self.after, self._work)
 
     def _aliases(self) -> None:
         """Pointers into a global, or into what another pointer leads to, which arrays never are."""
@@ -182,6 +181,8 @@ class Search:
             self._try(
                 first.inputs.take(np.arange(min(len(first.inputs), _EDGE_TRIALS))), after=other
             )
+        if self._needs.gained_fmuladd and len(first.inputs) and not self._context.requested:
+            self._try(first.inputs, after=replace(self.after, choice=OTHER_FORM))
 
     def _ties(self) -> None:
         if self._generator and self._is_light and "fptrunc" in self._needs.changed_ops:
@@ -205,7 +206,7 @@ class Search:
             inputs = first.take(np.arange(_EDGE_TRIALS))
         else:
             return
-        inputs = with_undefined_arguments(inputs, draw.random)
+        inputs = with_undefined_arguments(inputs, draw.random, self._context.ruled_out)
         if self._try(inputs) and "freeze" in self.after.ops:
             self._try(inputs, after=replace(self.after, choice=SCATTERED))
 
@@ -244,7 +245,8 @@ class Search:
     def _other_threads(self) -> None:
         """Those of the program round it, which no run has."""
         if self._is_light and self._needs.may_race_outside and len(first := self.counted[0].inputs):
-            self._try(first.take(np.arange(min(len(first), _WATCHED_TRIALS))), races=True)
+            count = min(len(first), _WATCHED_TRIALS, _WATCHED_WORK // self._work + 1)
+            self._try(first.take(np.arange(count)), races=True)
 
     def _larger_launch(self) -> None:
         """A kernel that states no launch may get the largest work-group, and many of them."""
@@ -327,6 +329,11 @@ class Search:
                 self.doubt = (
                     f"results differ for values of @{names[0]} that earlier calls may leave"
                 )
+
+
+def is_light(before: Program, after: Program, work: int) -> bool:
+    """It can afford memory that is made up trial by trial, where any pointers may meet."""
+    return work <= _LIGHT_WORK and after.threads == 1 and not assumed_apart(before, after)
 
 
 def assumed_apart(before: Program, after: Program) -> dict[int, str]:

@@ -52,7 +52,7 @@ def pointer_to_integer(m: Machine, site: Site, a: Value) -> Value:
         bits = m.layout.index_bits(source) if site.inst.op == "ptrtoaddr" else m.layout.bits(source)
         if m.outside:
             m.chose("address", is_local(data, m.layout.bits(source)))
-        data = wrapped(data, min(bits, 64))
+        data = wrapped(m.seen_address(a), min(bits, 64))
     return derived(wrapped(data, site.inst.type.scalar.bits), a)
 
 

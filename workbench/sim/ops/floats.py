@@ -7,7 +7,7 @@ import numpy as np
 
 from workbench.numerics.arithmetic import Arithmetic
 from workbench.numerics.arrays import Array, bits_of, format_of, is_denormal, magnitude_bits
-from workbench.sim.choices import unspecified
+from workbench.sim.choices import OTHER_FORM, unspecified
 from workbench.sim.machine import Machine
 from workbench.sim.modes import fmuladd_form
 from workbench.sim.ops.table import handles
@@ -101,7 +101,10 @@ def widened(m: Machine, site: Site, value: Value) -> Array:
 @handles("llvm.fmuladd")
 def multiply_add(m: Machine, site: Site, a: Value, b: Value, c: Value) -> Value:
     mode = m.arithmetic(site.inst.type)
-    match fmuladd_form(m.function, site.inst.type, m.target):
+    form = fmuladd_form(m.function, site.inst.type, m.target)
+    if m.choice == OTHER_FORM:
+        form = "separate" if form == "fma" else "fma"
+    match form:
         case "fma":
             data = mode.fma(a.data, b.data, c.data)
         case "mad":

@@ -129,13 +129,16 @@ def _negated(data: Array, where: Array, bits: int) -> Array:
 def compare(m: Machine, site: Site, a: Value, b: Value) -> Value:
     predicate, x, y = site.inst.details.predicate, a.data, b.data
     bits = site.types[0].scalar.bits or min(m.layout.bits(site.types[0].scalar), 64)
+    if site.types[0].scalar.kind == "ptr":
+        x, y = m.seen_address(a), m.seen_address(b)
+    flips_sign = x ^ y >= 1 << (bits - 1) if site.inst.flags else None
     if predicate[0] == "s":
         x, y = signed(x, bits), signed(y, bits)
     holds = _COMPARISONS[predicate[-2:]](x, y)
     if holds.shape[1] != site.inst.type.lanes:  # the words of a buffer pointer
         holds = (np.all if predicate == "eq" else np.any)(holds, axis=1, keepdims=True)
     result = derived(holds.view(np.uint8), a, b)
-    return result.marked(POISON, a.data ^ b.data >= 1 << (bits - 1)) if site.inst.flags else result
+    return result if flips_sign is None else result.marked(POISON, flips_sign)
 
 
 def extreme(name: str, a: Array, b: Array, bits: int) -> Array:

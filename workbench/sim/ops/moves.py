@@ -192,7 +192,7 @@ def _assume_bundle(m: Machine, tag: str, subject: Value, *numbers: Value) -> Non
         m.fault("assume", "what it assumes is not null is null", subject.data == 0)
     elif tag == "align":
         align, *offset = (wrapped(each.data, 64) for each in numbers)
-        off = (subject.data - sum(offset, np.uint64(0))) & (align - 1) != 0
+        off = (m.seen_address(subject) - sum(offset, np.uint64(0))) & (align - 1) != 0
         m.fault("assume", "the address is not aligned as it assumes", off)
     elif tag == "dereferenceable":
         sizes = np.broadcast_to(counts_of(numbers[0]), m.rows.count)

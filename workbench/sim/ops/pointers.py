@@ -69,6 +69,8 @@ def element_address(m: Machine, site: Site, pointer: Value, *indices: Value) -> 
             varying.append(wrapped(signed(index.data, type.scalar.bits), 64) * (stride % 2**64))
     offset = derived(sum(varying, constant_offset(fixed % 2**64).data), *indices)
     result = offset_by(pointer, offset, fat=not steps.is_plain)
+    if m.outside and m.outside.placement:
+        m.outside.placement.note_step(offset)
     if steps.bits < 64 and steps.is_plain:
         low = np.uint64((1 << steps.bits) - 1)
         result = Value(pointer.data & ~low | result.data & low, result.marks)

@@ -20,7 +20,7 @@ class Alignment:
         self._overclaims = False  # more than an alloca or a global promises, which may be so
 
     def broken(self, pointer: Value, align: int) -> Array:
-        m, data, original = self._m, pointer.data, self._original
+        m, data, original = self._m, self._m.seen_address(pointer), self._original
         if data.size == 1 and not data.item() % align:
             found = m.addresses.nearest(data.item())
             if not found or not 0 < found.align < align or m.function.ops & _FIND_ALIGNMENT:

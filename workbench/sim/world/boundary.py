@@ -67,6 +67,8 @@ def finish(m: Machine, returns: Type, result: Datum | None, rows: Array, unwound
     """The caller is shown the result, and all memory that outlives the function."""
     outside = m.outside
     assert outside
+    if outside.placement and not outside.original:
+        outside.placement.note_overlaps()
     values = [] if result is None else list(leaves(m.layout, "result", returns, result))
     effect = outside.end = Effect("end", "", m.instruction, m.function, rows, values)
     own = [

@@ -17,7 +17,7 @@ from workbench.sim.world.behaviour import Behaviour, behaviour_of
 from workbench.sim.world.effects import Effect, Leaf, Slot, Visit, Window, leaves
 from workbench.sim.world.outside import Outside
 from workbench.sim.world.queries import query_key
-from workbench.sim.world.trial import Contents, Trial, mixed, number_of
+from workbench.sim.world.trial import Contents, Trial, mixed, number_of, pick
 from workbench.sim.world.windows import Shown
 
 _LARGEST_TYPED_COPY = 256  # bytes of a `byval` argument
@@ -126,12 +126,23 @@ def run_event(
     if returns.kind == "void":
         return None
     result = made_up(m, returns, behaviour.result, sources)
+    if isinstance(result, Value) and (anchors := _returned_anchors(effect)):
+        result.data[list(anchors), 0] = list(anchors.values())
     if not effect.visits:  # it depends on its arguments, so on what is open about them
         return each_member(lambda x: x.inheriting(*(row_marks(y.value) for y in values)), result)
     if isinstance(result, Value) and returns.scalar.kind != "ptr" and not call.promises_a_value:
         rows = [r for r, (each, _) in sources.items() if each.trial.wild and each.seed % 16 == 0]
         return result.marked(POISON, m.mask_of(rows)[:, None])
     return result
+
+
+def _returned_anchors(effect: Effect) -> dict[int, int]:
+    visits = effect.visits.items()
+    return {
+        row: x.windows[x.returned].anchor
+        for row, x in visits
+        if x.returned and x.returned in x.windows
+    }
 
 
 class _Call:
@@ -212,6 +223,11 @@ class _Call:
         behaviour, roll = self._behaviour, mixed(seed, 2) % 100
         if not behaviour.may_return:
             return Ending.UNWOUND if behaviour.may_unwind and roll < 90 else Ending.STOPPED
+        if trial.rarity == "endings" and roll < 50:
+            if behaviour.may_unwind and (roll % 2 or not behaviour.may_stop):
+                return Ending.UNWOUND
+            if behaviour.may_stop:
+                return Ending.STOPPED
         if trial.eventful and self._alone:
             if behaviour.may_unwind and roll < (25 if self._m.catching else 8):
                 return Ending.UNWOUND
@@ -237,6 +253,9 @@ class _Call:
         visit.ending, visit.may_unwind = self._ending(trial, seed), self._behaviour.may_unwind
         if visit.may_unwind and turn in trial.throws:
             visit.ending = Ending.UNWOUND
+        if trial.rarity == "escapes" and self._may_return_any_pointer:
+            escaped = (x.key for x in visit.windows.values() if x.captured)
+            visit.returned = pick(seed, [x for x in escaped if isinstance(x, tuple)] or [None])
         eager = self._may_write and (
             turn in trial.writes or (trial.clobbers and mixed(seed, 3) % 3 != 0)
         )
@@ -249,6 +268,13 @@ class _Call:
                     keys.append(window.key)
         outside.windows.overwrite(row, turn, visit, keys, everything)
         return visit
+
+    @property
+    def _may_return_any_pointer(self) -> bool:
+        inst, promised = self._m.instruction, self._behaviour.result
+        return (
+            inst.type == PTR and "noalias" not in promised and not is_library(inst.details.callee)
+        )
 
     def _is_on_the_stack(self, window: Window) -> bool:
         found = self._m.addresses.nearest(window.anchor)

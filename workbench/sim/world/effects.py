@@ -46,6 +46,7 @@ class Window:
     span: range = range(0)  # from the anchor
     captured: bool = True  # later calls can still reach it
     read_only: bool = False
+    align: int = 0  # of the anchor, where an alloca promises it
 
 
 @dataclass(slots=True)
@@ -62,6 +63,7 @@ class Visit:
     state: int = 0  # the last call that may have changed what callees keep to themselves
     ending: Ending = Ending.RETURNED
     may_unwind: bool = False
+    returned: Key | None = None  # the window whose anchor is the result
 
 
 @dataclass(slots=True, eq=False)

@@ -21,7 +21,19 @@ class Hints:
     ) -> None:
         self._integers = integers
         self._module, self._function, self.layout = module, function, layout
-        self.null_is_valid = "null_pointer_is_valid" in function.attributes
+
+    @functools.cached_property
+    def null_is_valid(self) -> bool:
+        """As it is in every address space but 0. A null does not say which space it is in."""
+        if "null_pointer_is_valid" in self._function.attributes:
+            return True
+        values = (*self._function.parameters, *self._instructions)
+        spaces = {
+            each.type.scalar.address_space for each in values if each.type.scalar.kind == "ptr"
+        }
+        operands = (x for inst in self._instructions for x in inst.operands)
+        casts = any(isinstance(x, Const) and "addrspacecast" in x.text for x in operands)
+        return bool(spaces) and 0 not in spaces and not casts
 
     @functools.cached_property
     def _functions(self) -> list[Function]:
@@ -126,14 +138,13 @@ class Hints:
         )
 
     @functools.cached_property
-    def writes_back_volatile(self) -> bool:
-        """A pass may drop such a store, since the memory held what the load found."""
-        for function in self._functions:
-            accesses = [x for x in function.instructions() if x.op in ("load", "store")]
-            read = {(x.id, *x.operands) for x in accesses if x.op == "load" and x.details.volatile}
-            if any(x.operands in read for x in accesses if not x.details.volatile):
-                return True
-        return False
+    def stored_back(self) -> set[Instruction]:
+        """Volatile loads whose value a plain store puts back. A pass may drop such a store."""
+        plain = {
+            x.operands for x in self._instructions if x.op == "store" and not x.details.volatile
+        }
+        loads = (x for x in self._instructions if x.op == "load" and x.details.volatile)
+        return {each for each in loads if (each.id, *each.operands) in plain}
 
     @functools.cached_property
     def variables(self) -> list[str]:

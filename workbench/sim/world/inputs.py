@@ -11,7 +11,7 @@ from workbench.ir.layout import Layout
 from workbench.numerics.arrays import Array
 from workbench.sim.addresses import Placements
 from workbench.sim.world.hints import Hints
-from workbench.sim.world.trial import Trial, is_wild, mixed
+from workbench.sim.world.trial import Rarity, Trial, is_wild, mixed, pick
 from workbench.support.cache import snapshot_cache
 
 REPLACEABLE = ("weak", "linkonce", "common")  # the linker may take another definition
@@ -46,16 +46,17 @@ class World:
         integers: Sequence[int] = (),
         open_internals: bool = False,
         overlaps: int = 25,
+        rarities: Sequence[Rarity] = ("",),
     ) -> None:
         """`function` is the original, in `before`. `integers` are worth drawing, besides its own.
 
         A variable that only this module can name starts from its initialiser, or with
         `open_internals` from made-up contents too.
-        Pointers meet in `overlaps` percent of the trials.
+        Pointers meet in `overlaps` percent of the trials. The trials take the `rarities` in turn.
         """
         self._integers, self._open_internals = integers, open_internals
         self.before, self.function, self.after = before, function, after
-        self._overlaps = overlaps
+        self._overlaps, self.rarities = overlaps, rarities
         self.placements = Placements()
         self.common = _Common()
         self._seed, self._numbers = seed, np.arange(trials)
@@ -96,7 +97,8 @@ class World:
         common, number = self.common, self._numbers.item(index)
         if (found := common.trials.get(number)) is None:
             assert common.hints
-            found = Trial(mixed(self._seed, number), common.hints, common.variables, self._overlaps)
+            seed, rarity = mixed(self._seed, number), pick(number, self.rarities)
+            found = Trial(seed, common.hints, common.variables, self._overlaps, rarity)
             common.trials[number] = found
         return found
 

@@ -14,10 +14,12 @@ from workbench.sim.world.alignment import Alignment
 from workbench.sim.world.effects import Effect, Leaf
 from workbench.sim.world.inputs import World
 from workbench.sim.world.memory import SparseMemory
+from workbench.sim.world.placement import Placement
 from workbench.sim.world.trial import Trial, number_of, pick
 from workbench.sim.world.windows import Windows
 
 _VOLATILE = (-2,)  # the key of those contents
+_VOLATILE_LABEL = "what volatile loads read, in turn,"
 _WATCHED_THREADS = 3
 _ROWS_PER_STEP = 32
 
@@ -32,6 +34,7 @@ class Outside:
         self.guesses: dict[str, Array] = {}  # by condition: the trials that rest on it
         self.dubious = np.zeros(m.rows.trials, bool)
         self.alignment: Alignment = Alignment(m, original.alignment if original else None)
+        self.placement = Placement(self) if "placement" in world.rarities else None
         # The last pointer that was held to each set of attributes, in which rows, and the outcome.
         self.checked: dict[Attributes, tuple[Value, Array | None, Value]] = {}
         # By row:
@@ -76,13 +79,14 @@ class Outside:
     def refusals(self, sizes: Array) -> Array | None:
         """The active rows in which an allocation of that size fails, if there are any."""
         m = self.m
-        if m.choice or not self.world.has_edits:
+        if m.choice or not (self.world.has_edits or "refusals" in self.world.rarities):
             return None
-        rows = [row for row in m.active_rows().tolist() if self.trial_of(row).refused == sizes[row]]
+        trials = {row: self.trial_of(row) for row in m.active_rows().tolist()}
+        rows = [r for r, x in trials.items() if x.refused == sizes[r] or x.rarity == "refusals"]
         if not rows:
             return None
         m.chose("allocation", failed := m.mask_of(rows))
-        if self.original:
+        if self.original and self.world.has_edits:
             self.guess("an allocation fails, and a pass may have put another in its place", failed)
         return failed
 
@@ -110,15 +114,19 @@ class Outside:
         """In some trials a device has changed the bytes, as it may before each read."""
         m, count = self.m, bytes.data.shape[1]
         self._volatile("read", address, bytes, where)
-        if m.rows.per_trial > 1 or self.hints.writes_back_volatile:
+        if m.rows.per_trial > 1:
             return bytes
+        is_steady = not self.original and m.instruction in self.hints.stored_back
         numbers, changed = numbers_of(m, address).tolist(), {}
         for row in rows_in(m, where).tolist():
             found, trial = m.addresses.nearest(numbers[row]), self.trial_of(row)
             if trial.clobbers and not (found and (found.is_local or found.read_only)):
-                contents = trial.contents_of(_VOLATILE, "what volatile loads read, in turn,", None)
-                changed[row] = contents.fetch(self._read[row], count, type)
-                self._read[row] += count
+                position, self._read[row] = self._read[row], self._read[row] + count
+                if is_steady:
+                    trial.steady.add(position)
+                if position not in trial.steady:
+                    contents = trial.contents_of(_VOLATILE, _VOLATILE_LABEL, None)
+                    changed[row] = contents.fetch(position, count, type)
         data = np.zeros((m.rows.count, count), np.uint8)
         data[list(changed)] = list(changed.values()) or 0
         return blend(m.mask_of(list(changed))[:, None], Value(data), bytes)

@@ -18,7 +18,8 @@ def story(outside: Outside, index: int) -> Iterator[str]:
         shown = []
         for each in drawn if contents.holds_arguments else drawn[:_MOST_OF_ONE_OBJECT]:
             own = contents.label_at(each.offset)
-            text = _spelt(outside, trial, each, own)
+            is_poison = contents.cells[each.offset] >> 8
+            text = f"{each.type} poison" if is_poison else _spelt(outside, trial, each, own)
             if each.offset in contents.names:
                 yield from [f"{own} is {text}"] if text else []
             else:
@@ -27,8 +28,16 @@ def story(outside: Outside, index: int) -> Iterator[str]:
             more = ", and more" if len(drawn) > _MOST_OF_ONE_OBJECT else ""
             yield f"{contents.label} holds {', '.join(shown)}{more}"
     for turn, effect in enumerate(outside.calls.get(row, ()), 1):
-        if (ending := effect.visits[row].ending) != Ending.RETURNED:
-            yield f"call {turn}, of {effect.name}, {_ENDINGS[ending]}"
+        visit = effect.visits[row]
+        if visit.ending != Ending.RETURNED:
+            yield f"call {turn}, of {effect.name}, {_ENDINGS[visit.ending]}"
+        elif visit.returned:
+            escaped = visit.windows[visit.returned].region.label
+            yield f"call {turn}, of {effect.name}, returns its pointer to {escaped}"
+    if trial.rarity == "placement" and outside.placement:
+        yield from outside.placement.story(trial)
+    if trial.rarity == "refusals":
+        yield "every allocation fails"
     if trial.refused is not None:
         yield f"an allocation of {trial.refused:,} bytes fails"
 

@@ -4,16 +4,21 @@ import copy
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 from workbench.ir.attributes import NO_ATTRIBUTES, Attributes
 from workbench.ir.layout import Layout
 from workbench.ir.types import DOUBLE, FLOAT, I8, I32, I64, PTR, Type, integer
 from workbench.numerics.formats import FloatFormat
 from workbench.sim.addresses import areas, usable_bits
+from workbench.sim.values import POISON
 from workbench.sim.world.hints import Hints
 
 T = TypeVar("T")
+# What LangRef allows of a function's surroundings, though usual trials have none of it: poison in
+# memory; pointers that are equal but lead to different objects; callees that seldom return; callees
+# that return a local's address that they were given; allocations that all fail.
+Rarity = Literal["", "poison", "placement", "endings", "escapes", "refusals"]
 
 # No other pointer leads where these do.
 PRIVATE = ("noalias", "byval", "sret", "inalloca", "dead_on_return", "dead_on_unwind")
@@ -23,6 +28,7 @@ _MASK = 2**64 - 1
 _NULL_BY_DEPTH = (15, 20, 25, 35, 55, 80, 100)
 _SURE_DEPTH = 3  # down to which a trial without nulls has none
 _SKEWS = (1, 2, 4, 8, 16, 32)
+_ONE_POISON_IN = (2, 2, 5, 20)  # values; a long run ends at the first that decides a branch
 _TEXT = b"aeb c0z9,A-\n%"
 
 
@@ -81,8 +87,10 @@ class Drawn(NamedTuple):
 class Trial:
     """Each trial has a character, so that some have no nulls, no overlaps and no extremes."""
 
-    def __init__(self, seed: int, hints: Hints, variables: list[int], overlaps: int) -> None:
-        self.seed, self.hints, self._variables = seed, hints, variables
+    def __init__(
+        self, seed: int, hints: Hints, variables: list[int], overlaps: int, rarity: Rarity = ""
+    ) -> None:
+        self.seed, self.hints, self._variables, self.rarity = seed, hints, variables, rarity
         self.wild, self.nulls, self.overlaps = (
             is_wild(seed),
             self._has(2, 50),
@@ -106,6 +114,7 @@ class Trial:
         self.throws: set[int] = set()
         self.exception: int | None = None
         self.refused: int | None = None
+        self.steady: set[int] = set()  # the volatile reads that no device changes, by position
         # Its 64-bit numbers can be those by which a vtable tells where a base class lies.
         self.offsets = hints.loads_offsets and self._has(7, 40)
         self.skew = pick(mixed(seed, 8), _SKEWS) if self._has(9, 15) else 0
@@ -328,6 +337,9 @@ class Contents:
                 roll = mixed(trial.seed, size, at if size == 1 else 0)
             bits = trial.integer(roll, type.bits, promised)
         self._keep(at, type, size, bits)
+        if trial.rarity == "poison" and self.owner:
+            if mixed(self.seed, at, 2) % pick(trial.seed >> 8, _ONE_POISON_IN) == 0:
+                self.cells.update((x, self.cells[x] | POISON << 8) for x in range(at, at + size))
 
     def _keep(self, at: int, type: Type, size: int, bits: int) -> None:
         layout = self.trial.hints.layout

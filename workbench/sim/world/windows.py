@@ -4,6 +4,7 @@ The original's run finds the objects, by following pointers. The new version's r
 pointers that stand in the same slots, so the two need not agree on addresses.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -87,6 +88,7 @@ class Windows:
                 span = range(start, start + allocation.size_in(row))
                 region = self._memory.region_in(allocation, row)
                 window = Window((turn, len(met)), region, address, span, False, True)
+                window.align = _alignment_at(allocation, address)
             start, visit.links[shown.slot] = allocation.base, window
             met[start] = window
         elif (fixed := self._start_of(row, address, allocation)) is None:
@@ -150,6 +152,7 @@ class Windows:
     ) -> Visit:
         """The new version's: the memory that stands where the original's did."""
         visit = Visit(saw_public=script.saw_public, state=script.state, ending=script.ending)
+        visit.returned = script.returned
         captured, windows = self._captured[row], visit.windows
         for key in (*script.windows, *roots):
             if isinstance(key, int) and self._memory.exists(row, key):
@@ -178,6 +181,7 @@ class Windows:
         if allocation and allocation.is_local:
             start = address - allocation.base
             fits = start + span.start >= 0 and start + span.stop <= allocation.size_in(row)
+            fits &= not 0 < _alignment_at(allocation, address) < old.align
             if not fits or not allocation.is_alive(row):
                 return None
         elif old.captured:
@@ -212,3 +216,8 @@ class Windows:
                 contents = trial.contents_of((*key, turn), label, None)
                 span = range(window.anchor + window.span.start, window.anchor + window.span.stop)
                 window.region.overwrite(Source(span, window.anchor, contents))
+
+
+def _alignment_at(allocation: Allocation, address: int) -> int:
+    """0 if nothing is promised."""
+    return allocation.align and math.gcd(allocation.align, address - allocation.base)
