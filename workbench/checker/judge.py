@@ -11,7 +11,7 @@ from workbench.checker.promises.compare import Promises
 from workbench.checker.promises.objection import Objection
 from workbench.checker.proof.method import with_proof
 from workbench.checker.proof.sameness import SAME, same_instructions
-from workbench.checker.question import Context, Question
+from workbench.checker.question import Context, Question, signature_of
 from workbench.checker.regions.judge import each_changed_value, each_rewrite
 from workbench.checker.sampling.blame import guilty_rewrite, rules_broken
 from workbench.checker.sampling.judge import sample
@@ -43,7 +43,7 @@ def _not_run_whole(verdict: Verdict) -> bool:
 
 
 def _same_signature(question: Question, earlier: Verdict) -> Verdict | None:
-    old, new = _signature(question.old), _signature(question.new)
+    old, new = signature_of(question.old), signature_of(question.new)
     if old == new:
         return None
     return Verdict("unchecked", f"its signature changed from {old} to {new}")
@@ -167,7 +167,3 @@ def combined(verdicts: Sequence[Verdict]) -> Verdict:
         more = f"; no difference in {counted(others, 'more function')}"
         worst = replace(worst, reason=worst.reason + more)
     return replace(worst, parts=verdicts)
-
-
-def _signature(function: Function) -> str:
-    return f"{function.header.returns} ({', '.join(p.type.text for p in function.parameters)})"

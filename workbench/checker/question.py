@@ -69,3 +69,7 @@ class Question:
         """Those in the log that are in the function, or in what it calls."""
         reached = {each.name for each in self.programs[0].reached}
         return [each for each in self.context.log if each.remark.function in reached]
+
+
+def signature_of(function: Function) -> str:
+    return f"{function.header.returns} ({', '.join(p.type.text for p in function.parameters)})"

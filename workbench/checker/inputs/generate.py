@@ -48,6 +48,9 @@ class Generator:
         for parameter in self._parameters:
             _require_supported(parameter)
         self.footprint = self._measure(reach)
+        for index, need in self.footprint.needs.items():
+            if index not in self._given and (size := need.high - need.low) > _MOST_BYTES:
+                raise Unrunnable(f"it reaches {size:,} bytes into {self._parameters[index].name}")
 
     def _measure(self, reach: int) -> Footprint:
         program, loops = self._program, self._numbers.controls and has_loops(self._program)

@@ -9,7 +9,7 @@ from workbench.checker.comparison import Comparison
 from workbench.checker.execution.programs import Program
 from workbench.checker.inputs.numbers import FEWEST_TRIALS
 from workbench.checker.permission.flushing import flushes
-from workbench.checker.question import Question
+from workbench.checker.question import Question, signature_of
 from workbench.checker.sampling.coverage import Spot
 from workbench.checker.sampling.search import CANNOT_RUN, Search
 from workbench.checker.verdict import Cause, Verdict, first_few
@@ -37,6 +37,8 @@ def sample(question: Question, earlier: Verdict | None = None) -> Verdict:
     made_up = question.context.inputs is None
     notes += _gaps(defined[0], made_up=made_up)
     missed = [] if question.context.requested else search.unreached()
+    if missed and made_up and _hold_for_any_caller(question, missed):
+        missed = []
     if missed and not made_up:
         notes.append(f"The inputs that were given do not reach {_named(missed, search)}.")
     if doubt := _doubt(search, defined, missed if made_up else []):
@@ -63,6 +65,25 @@ def _counted(question: Question, comparisons: Sequence[Comparison]) -> Verdict:
         changed=sum(int(each.changed.sum()) for each in comparisons),
         evidence=Evidence(question, comparisons),
     )
+
+
+def _hold_for_any_caller(question: Question, missed: Sequence[Spot]) -> bool:
+    """All are in local callees, which are reached whole, and right, on inputs of their own."""
+    if any(each.function in (question.old, question.new) for each in missed):
+        return False
+    for name in dict.fromkeys(each.function.name for each in missed):
+        old, new = (each.by_name.get(name) for each in (question.before, question.after))
+        if not (old and new) or signature_of(old) != signature_of(new):
+            return False
+        try:
+            search = Search(replace(question, old=old, new=new))
+            search.run()
+        except CANNOT_RUN:
+            return False
+        defined = [each for each in search.counted if len(each.inputs)]
+        if search.failed or not defined or _doubt(search, defined, search.unreached()):
+            return False
+    return True
 
 
 def _why_none_was_compared(comparisons: Sequence[Comparison]) -> str:

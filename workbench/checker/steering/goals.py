@@ -132,9 +132,9 @@ class Goals:
         return self._either(position, dict.fromkeys(range(len(numbers)), ANY))
 
     def _is_overwritten(self, stored: int, loaded: int) -> bool:
-        """By a call that comes between."""
+        """By a call that comes between. One that unwound is no event of this path's own."""
         calls = (*self._trace.of_op["call"], *self._trace.of_op["invoke"])
-        between = self.path.own([each for each in calls if stored < each < loaded])
+        between = [each for each in calls if stored < each < loaded]
         address = self.path.number(self._trace.events[loaded].operands[0])
         return self._edits.overwrite([self._trace.events[x].instruction for x in between], address)
 

@@ -94,7 +94,9 @@ class Edits:
         found = self._m.addresses.nearest(address)
         owner = self._outside.memory.object_at(self._row, found.base if found else address)
         if not owner:
-            return []
+            filled = self._outside.windows.filled[self._row]
+            contents = self._trial.contents
+            return [(contents[key], address - at) for span, at, key in filled if address in span]
         self._trial.contents_of((owner.span.start, 0), owner.label, owner)
         own = (each for key, each in self._trial.contents.items() if key[0] == owner.span.start)
         return [(each, address - owner.origin) for each in own]
@@ -127,9 +129,9 @@ class Edits:
         region = self._outside.memory.region_at(self._row, address)
         for turn, effect in reversed(list(enumerate(self._outside.calls[self._row], 1))):
             windows = effect.visits[self._row].windows.values()
-            if any(effect.instruction is x for x in calls) and any(
-                x.region is region for x in windows
-            ):
+            # A local has another region by now, if its lifetime has ended.
+            sees = any(x.region is region or address - x.anchor in x.span for x in windows)
+            if sees and any(effect.instruction is x for x in calls):
                 self._trial.writes.add(turn)
                 return True
         return False

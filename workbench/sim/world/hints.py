@@ -27,10 +27,9 @@ class Hints:
         """As it is in every address space but 0. A null does not say which space it is in."""
         if "null_pointer_is_valid" in self._function.attributes:
             return True
-        values = (*self._function.parameters, *self._instructions)
-        spaces = {
-            each.type.scalar.address_space for each in values if each.type.scalar.kind == "ptr"
-        }
+        types = {each.type.scalar for each in self._function.parameters}
+        types |= {each.type.scalar for each in self._instructions}
+        spaces = {each.address_space for each in types if each.kind == "ptr"}
         operands = (x for inst in self._instructions for x in inst.operands)
         casts = any(isinstance(x, Const) and "addrspacecast" in x.text for x in operands)
         return bool(spaces) and 0 not in spaces and not casts
@@ -119,10 +118,13 @@ class Hints:
         return any(inst.op == "load" and inst.type.kind == "ptr" for inst in self._instructions)
 
     @functools.cached_property
-    def loads_offsets(self) -> bool:
-        """It loads a number from before where a pointer points, as from a vtable."""
+    def base_offsets(self) -> list[int]:
+        """Where a virtual base class may lie, if it loads such a number from a vtable."""
         loaded = {x.operands[0] for x in self._instructions if x.op == "load" and x.type == I64}
-        return any(self._steps.get(each, 0) < 0 for each in loaded if isinstance(each, int))
+        if not any(self._steps.get(each, 0) < 0 for each in loaded if isinstance(each, int)):
+            return []
+        stated = {each for each in self._steps.values() if each > 0 and each % 8 == 0}
+        return [*sorted(stated)[-3:], 8]  # it comes after the other members
 
     @functools.cached_property
     def caught(self) -> list[str]:

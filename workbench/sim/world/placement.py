@@ -13,7 +13,7 @@ import numpy as np
 from workbench.ir.types import Type
 from workbench.numerics.arrays import Array
 from workbench.sim.values import Value
-from workbench.sim.world.trial import Object, Trial, mixed
+from workbench.sim.world.trial import Object, Trial, mixed, number_of
 
 if TYPE_CHECKING:
     from workbench.sim.world.outside import Outside
@@ -84,7 +84,7 @@ class Placement:
             size = self._m.layout.size(last.type) if last.initializer else 0
             if size and (end := self._base_of(trial, last.name) + size) % align == 0:
                 return end
-        return _somewhere(trial, mixed(*name.encode())) + 2 ** (_SPAN_BITS - 1) + align
+        return _somewhere(trial, number_of(name)) + (1 << _SPAN_BITS - 1) + align
 
 
 def shares_its_address(trial: Trial, made_up: Object) -> bool:

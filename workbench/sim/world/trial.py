@@ -115,8 +115,9 @@ class Trial:
         self.exception: int | None = None
         self.refused: int | None = None
         self.steady: set[int] = set()  # the volatile reads that no device changes, by position
-        # Its 64-bit numbers can be those by which a vtable tells where a base class lies.
-        self.offsets = hints.loads_offsets and self._has(7, 40)
+        # What its vtables say of where a base class lies.
+        has_bases = hints.base_offsets and self._has(7, 85)
+        self.base_offset = pick(mixed(seed, 20), hints.base_offsets) if has_bases else 0
         self.skew = pick(mixed(seed, 8), _SKEWS) if self._has(9, 15) else 0
         self.stride = pick(mixed(seed, 10), hints.strides)
         self.objects: dict[int, Object] = {}  # by the start of their spans
@@ -221,8 +222,6 @@ class Trial:
         if promised.ranges and promised.ranges[0].bits == bits:
             _, low, size = pick(roll, promised.ranges)
             return (low + pick(roll >> 4, (0, 1, 2, 3, -1, roll >> 8)) % (size or 1)) % top
-        if self.offsets and bits == 64:
-            return 8 * (roll % 4)
         if kind < 20:
             number = pick(roll, self.hints.integers) + pick(roll >> 16, (0, 0, 0, 1, -1))
             if self.wild or 0 <= number < 256:
@@ -327,6 +326,8 @@ class Contents:
             bits = trial.pointer(self, at, layout.bits(type), promised)
         elif type.format:
             bits = trial.float(mixed(self.seed, at), type.format)
+        elif trial.base_offset and type == I64 and self.owner and (at < 0 or self.owner.constant):
+            bits = trial.base_offset
         else:
             roll = mixed(self.seed, at)
             if (

@@ -35,6 +35,8 @@ class Windows:
         # By row. The original has them by the address of their object, the new version by key.
         self._captured: defaultdict[int, dict[Key, Window]] = defaultdict(dict)
         self._words: dict[int, tuple[View, list[tuple[int, int]]]] = {}  # by the id of a view
+        # By row, what calls left in locals: the span, its anchor and the key of the contents.
+        self.filled: defaultdict[int, list[tuple[range, int, tuple[int, ...]]]] = defaultdict(list)
         self.dense: list[Allocation] = []  # buffers and given variables, which no callee writes
 
     def explore(
@@ -216,6 +218,7 @@ class Windows:
                 contents = trial.contents_of((*key, turn), label, None)
                 span = range(window.anchor + window.span.start, window.anchor + window.span.stop)
                 window.region.overwrite(Source(span, window.anchor, contents))
+                self.filled[row].append((span, window.anchor, (*key, turn)))
 
 
 def _alignment_at(allocation: Allocation, address: int) -> int:
