@@ -39,9 +39,11 @@ def can_flush(target: Target, type: Type) -> bool:
 
 
 def fmuladd_form(
-    function: Function, type: Type, target: Target
+    function: Function, type: Type, target: Target, *, other: bool = False
 ) -> Literal["fma", "mad", "separate"]:
-    """What the back end makes of `llvm.fmuladd`."""
+    """What the back end makes of `llvm.fmuladd`, or the `other` thing that LangRef allows."""
+    if other:
+        return "separate" if fmuladd_form(function, type, target) == "fma" else "fma"
     name, flushing = type.scalar.text, denormal_mode(function, type) == FLUSH
     if flushing and name in target.mad:
         return "fma" if name == "float" and target.chip in _PREFERS_FLOAT_FMA else "mad"

@@ -21,6 +21,7 @@ from workbench.numerics.arithmetic import Arithmetic
 from workbench.numerics.arrays import Array
 from workbench.numerics.denormals import FLUSH, IEEE, DenormalMode
 from workbench.sim.launch import apply
+from workbench.sim.choices import OTHER_FORM
 from workbench.sim.machine import Event
 from workbench.sim.modes import arithmetic_for, fmuladd_form
 from workbench.sim.ops.table import immediate
@@ -187,7 +188,8 @@ class Flow:
     def _multiply_add(self, event: Event, base: Operation, result: Array) -> Lanes:
         inst, form = event.instruction, "mad"
         if inst.op != MAD:
-            form = fmuladd_form(event.function, inst.type, self.program.target)
+            other = self.program.choice == OTHER_FORM
+            form = fmuladd_form(event.function, inst.type, self.program.target, other=other)
         if form == "mad":
             base = base._replace(mode=Arithmetic(FLUSH, "rounded"))
         a, b, c = (self.operand(event, slot) for slot in range(3))

@@ -68,7 +68,7 @@ def _counted(question: Question, comparisons: Sequence[Comparison]) -> Verdict:
 
 
 def _hold_for_any_caller(question: Question, missed: Sequence[Spot]) -> bool:
-    """All are in local callees, which are reached whole, and right, on inputs of their own."""
+    """All are in local callees, which are reached whole, and the same, on inputs of their own."""
     if any(each.function in (question.old, question.new) for each in missed):
         return False
     for name in dict.fromkeys(each.function.name for each in missed):
@@ -81,7 +81,9 @@ def _hold_for_any_caller(question: Question, missed: Sequence[Spot]) -> bool:
         except CANNOT_RUN:
             return False
         defined = [each for each in search.counted if len(each.inputs)]
-        if search.failed or not defined or _doubt(search, defined, search.unreached()):
+        if not defined or any(each.changed.any() or each.wrong.any() for each in defined):
+            return False
+        if _doubt(search, defined, search.unreached()):
             return False
     return True
 

@@ -101,10 +101,7 @@ def widened(m: Machine, site: Site, value: Value) -> Array:
 @handles("llvm.fmuladd")
 def multiply_add(m: Machine, site: Site, a: Value, b: Value, c: Value) -> Value:
     mode = m.arithmetic(site.inst.type)
-    form = fmuladd_form(m.function, site.inst.type, m.target)
-    if m.choice == OTHER_FORM:
-        form = "separate" if form == "fma" else "fma"
-    match form:
+    match fmuladd_form(m.function, site.inst.type, m.target, other=m.choice == OTHER_FORM):
         case "fma":
             data = mode.fma(a.data, b.data, c.data)
         case "mad":
