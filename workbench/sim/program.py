@@ -5,6 +5,7 @@ first. Each loop's blocks sort together, and its back edges after them. So rows 
 first block that they share, and none leaves a loop, or starts its next round, ahead of the others.
 """
 
+import itertools
 import re
 import weakref
 from dataclasses import dataclass, field
@@ -128,7 +129,8 @@ class Program:
         return first
 
     def _find_slots(self) -> set[int]:
-        made = (site.inst for site in self.entry.sites if site.inst.op == "alloca")
+        lasting = itertools.takewhile(lambda x: x.inst.op != "llvm.stacksave", self.entry.sites)
+        made = (site.inst for site in lasting if site.inst.op == "alloca")
         slots = {inst.id: inst for inst in made if not inst.operands and _fits_a_slot(inst)}
         sites = [x for each in self._segments for x in (*each.sites, *(y for y, _ in each.phis))]
         for site in sites:

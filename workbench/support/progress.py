@@ -59,12 +59,12 @@ class Progress(Generic[P]):
     def _draw(self, partial: P | None) -> None:
         """None wipes it, so that a saved notebook does not depend on timing."""
         status = partial.status if partial else ""
+        is_first, self._drawn = not self._drawn, True  # an interrupt may come at any point below
         if hasattr(shell(), "kernel"):
             publish = functools.partial(shell().display_pub.publish, transient=self._display)
-            if not self._drawn:
+            if is_first:
                 publish({})
             bundle = {"text/plain": status, "text/html": partial._repr_html_()} if partial else {}
             publish(bundle, update=True)
         elif sys.stderr.isatty():  # a log or a pipe gets nothing
             print(f"\r{status[:_LINE_WIDTH]:{_LINE_WIDTH}}\r", end="", file=sys.stderr, flush=True)
-        self._drawn = True

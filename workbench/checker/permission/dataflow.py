@@ -20,8 +20,8 @@ from workbench.ir.types import Type
 from workbench.numerics.arithmetic import Arithmetic
 from workbench.numerics.arrays import Array
 from workbench.numerics.denormals import FLUSH, IEEE, DenormalMode
-from workbench.sim.launch import apply
 from workbench.sim.choices import OTHER_FORM
+from workbench.sim.launch import apply
 from workbench.sim.machine import Event
 from workbench.sim.modes import arithmetic_for, fmuladd_form
 from workbench.sim.ops.table import immediate

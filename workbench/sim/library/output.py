@@ -47,11 +47,16 @@ def _emit(m: Machine, site: Site, parts: Sequence[Piece], stream: list[Leaf]) ->
         if text:
             m.active = m.mask_of(rows)
             name, stated = f"the output {repr(text)[1:]}", [NO_ATTRIBUTES] * len(values)
-            part = run_event(m, name, values, stated, _WRITES_A_FILE, type)
+            part = run_event(m, name, values, stated, _WRITES_A_FILE, type, _family(site))
             if result and isinstance(part, Value):
                 result = blend(m.mask_of(rows)[:, None], part, result)
     m.active = m.living(active)
     return result
+
+
+def _family(site: Site) -> str:
+    """Each gives another result for the same text."""
+    return next(x for x in ("printf", "puts", "putc", "write") if x in library_name(site))
 
 
 def _stream(m: Machine, site: Site, operands: Sequence[Value], index: int) -> list[Leaf]:

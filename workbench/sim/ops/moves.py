@@ -149,7 +149,7 @@ def fence(m: Machine, site: Site) -> None:
 
 
 @handles("donothing sideeffect prefetch var.annotation invariant.end", "llvm.")
-@handles("experimental.noalias.scope.decl stackrestore fake.use pseudoprobe", "llvm.")
+@handles("experimental.noalias.scope.decl fake.use pseudoprobe", "llvm.")
 def no_effect(m: Machine, site: Site, *operands: Datum) -> None:
     pass
 
@@ -170,7 +170,7 @@ def either(m: Machine, site: Site, *operands: Datum) -> Value:
     return Value(np.full((1, 1), m.choice != ALL_ONES, np.uint8))
 
 
-@handles("stacksave invariant.start", "llvm.")
+@handles("invariant.start", "llvm.")
 def zero(m: Machine, site: Site, *operands: Datum) -> Value:
     return filled(site.inst.type)
 

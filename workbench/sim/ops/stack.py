@@ -10,9 +10,9 @@ from workbench.sim import lifetimes
 from workbench.sim.machine import Machine
 from workbench.sim.ops.memory import read_bytes, write_bytes
 from workbench.sim.ops.table import handles
-from workbench.sim.places import uniform_number
+from workbench.sim.places import by_allocation, numbers_of, uniform_number
 from workbench.sim.program import Site, prepare
-from workbench.sim.values import POISON, UNDEF, Value, require_fixed_size
+from workbench.sim.values import POISON, UNDEF, Value, filled, require_fixed_size
 
 
 @handles("alloca")
@@ -53,3 +53,20 @@ def mark_lifetime(m: Machine, site: Site, *operands: Value) -> None:
         lifetimes.blank(m, found, rows, UNDEF if starts else POISON)
         if m.outside:
             lifetimes.set_alive(m, found, rows, starts)
+
+
+@handles("llvm.stacksave")
+def save_stack(m: Machine, site: Site) -> Value:
+    """An empty slot marks the height."""
+    if not m.outside:
+        return filled(site.inst.type)
+    return lifetimes.address_of(lifetimes.allocate(m, site.inst.name, "stack", 0, site.inst.type))
+
+
+@handles("llvm.stackrestore")
+def restore_stack(m: Machine, site: Site, saved: Value) -> None:
+    marks = by_allocation(m, numbers_of(m, saved), m.active_rows()) if m.outside else ()
+    for mark, rows in marks:
+        for each in m.stack[m.stack.index(mark) + 1 :] if mark and mark in m.stack else ():
+            lifetimes.blank(m, each, rows, POISON)
+            lifetimes.set_alive(m, each, rows, False)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from workbench.analysis.effects import overrides_attributes
 from workbench.ir.attributes import NO_ATTRIBUTES, Attributes, Memory, ModRef
 from workbench.ir.core import Function, Instruction
+from workbench.sim.library.names import is_library
 from workbench.sim.world.inputs import World
 
 _INERT_BUNDLES, _READING_BUNDLES = {"ptrauth", "kcfi", "convergencectrl"}, {"deopt", "funclet"}
@@ -18,6 +19,7 @@ class Behaviour(NamedTuple):
     may_unwind: bool
     may_stop: bool
     may_return: bool
+    may_give_poison: bool = False  # by its declaration; a call that rules it out is then undefined
 
     @property
     def only_reads(self) -> bool:
@@ -62,6 +64,9 @@ def behaviour_of(inst: Instruction, callee: str, caller: Function, world: World)
     silent = site.assembly is not None and "unwind" not in site.assembly.keywords
     silent |= inst.op != "invoke" and "nounwind" in caller.attributes
     stated_to_end = "willreturn" in attributes or "willreturn" in caller.attributes
+    versions = (each.by_name.get(callee) for each in (world.before, world.after))
+    gives_values = any(each and "noundef" in each.header.result_attributes for each in versions)
+    gives_values |= is_library(callee) or callee.startswith("llvm.")
     found = Behaviour(
         attributes,
         arguments,
@@ -70,6 +75,7 @@ def behaviour_of(inst: Instruction, callee: str, caller: Function, world: World)
         may_unwind="nounwind" not in attributes and not silent,
         may_stop=not stated_to_end and site.assembly is None,
         may_return="noreturn" not in attributes,
+        may_give_poison=not gives_values and "nocreateundeforpoison" not in attributes,
     )
     # What has no effect and never ends makes no progress.
     must_progress = "mustprogress" in attributes or "mustprogress" in caller.attributes

@@ -23,9 +23,10 @@ def place_variables(m: Machine) -> None:
     """A made-up pointer may lead to one that this version never names."""
     outside, known = m.outside, m.module.globals_by_name
     assert outside
-    if not outside.world.before.globals:
+    if not outside.world.before.globals and "icmp" not in outside.world.function.ops:
         return
-    bases = [allocation_of(m, name).base for name in outside.hints.variables if name in known]
+    names = [*outside.hints.variables, *outside.hints.compared_symbols]
+    bases = [allocation_of(m, x).base for x in names if x in known or x in m.module.by_name]
     if not outside.world.common.trials:
         outside.world.common.variables[:] = bases
     for name in outside.original.m.globals if outside.original else ():

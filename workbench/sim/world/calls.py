@@ -12,11 +12,12 @@ from workbench.sim.library.names import is_library
 from workbench.sim.machine import Machine
 from workbench.sim.places import numbers_of
 from workbench.sim.program import Site
-from workbench.sim.values import POISON, Datum, Value, each_member, filled, row_marks
+from workbench.sim.values import Datum, Value, each_member, filled, row_marks
 from workbench.sim.world.behaviour import Behaviour, behaviour_of
 from workbench.sim.world.effects import Effect, Leaf, Slot, Visit, Window, leaves
 from workbench.sim.world.outside import Outside
 from workbench.sim.world.queries import query_key
+from workbench.sim.world.regions import as_bytes
 from workbench.sim.world.trial import Contents, Trial, mixed, number_of, pick
 from workbench.sim.world.windows import Shown
 
@@ -30,11 +31,11 @@ def made_up(
     if type.kind == "other":
         return filled(type)
     size = m.layout.store_size(type)
-    data = np.zeros((m.rows.count, size), np.uint8)
+    cells = np.zeros((m.rows.count, size), np.int32)
     if sources and size:
         drawn = [each.fetch(offset, size, type, promised) for each, offset in sources.values()]
-        data[list(sources)] = drawn
-    return access.decode(m.layout, Value(data), type)
+        cells[list(sources)] = drawn
+    return access.decode(m.layout, as_bytes(cells), type)
 
 
 def pointers_in(m: Machine, values: Sequence[Leaf]) -> list[tuple[Slot, list[int]]]:
@@ -96,12 +97,13 @@ def run_event(
     attributes: list[Attributes],
     behaviour: Behaviour,
     returns: Type,
+    result_of: str = "",
 ) -> Datum | None:
-    """`attributes` has those of each value."""
+    """`attributes` has those of each value. `result_of` tells callees with one event apart."""
     outside = m.outside
     assert outside
     effect = Effect("call", name, m.instruction, m.function, m.active_rows(), values)
-    call = _Call(outside, effect, attributes, behaviour)
+    call = _Call(outside, effect, attributes, behaviour, number_of(name + result_of))
     sources, endings = {}, np.zeros(m.rows.count, np.uint8)
     for row in effect.rows.tolist():
         contents, endings[row] = call.query(row) if call.is_query(row) else call.make(row)
@@ -130,9 +132,6 @@ def run_event(
         result.data[list(anchors), 0] = list(anchors.values())
     if not effect.visits:  # it depends on its arguments, so on what is open about them
         return each_member(lambda x: x.inheriting(*(row_marks(y.value) for y in values)), result)
-    if isinstance(result, Value) and returns.scalar.kind != "ptr" and not call.promises_a_value:
-        rows = [r for r, (each, _) in sources.items() if each.trial.wild and each.seed % 16 == 0]
-        return result.marked(POISON, m.mask_of(rows)[:, None])
     return result
 
 
@@ -149,11 +148,16 @@ class _Call:
     """One call, row by row."""
 
     def __init__(
-        self, outside: Outside, effect: Effect, attributes: list[Attributes], behaviour: Behaviour
+        self,
+        outside: Outside,
+        effect: Effect,
+        attributes: list[Attributes],
+        behaviour: Behaviour,
+        number: int,
     ) -> None:
         self._outside, self._effect, self._behaviour = outside, effect, behaviour
         m = self._m = outside.m
-        self._number, self._pointers = number_of(effect.name), pointers_in(m, effect.values)
+        self._number, self._pointers = number, pointers_in(m, effect.values)
         self._uses = [
             _use(behaviour, *each) for each in zip(effect.values, attributes, strict=True)
         ]
@@ -164,8 +168,6 @@ class _Call:
         restrained = any("memory" in each.attributes for each in (m.function, *m.callers))
         restrained |= any("noalias" in each and not behaviour.writes(each) for each in attributes)
         self._may_write = not (restrained or outside.hints.has_invariants)
-        self.promises_a_value = behaviour.result.has_any("noundef", "zeroext", "signext")
-        self.promises_a_value |= is_library(m.instruction.details.callee)
         self.broken: list[int] = []  # the rows in which the original's call did more than this may
 
     def _script(self, row: int) -> Visit | None:
@@ -217,6 +219,7 @@ class _Call:
     def _result(self, trial: Trial, key: tuple[int, ...], label: str) -> Contents:
         contents = trial.contents_of(key, label, None)
         contents.names[0] = label
+        contents.may_be_poison = trial.has_poison_results and self._behaviour.may_give_poison
         return contents
 
     def _ending(self, trial: Trial, seed: int) -> Ending:

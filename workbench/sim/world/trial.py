@@ -16,8 +16,8 @@ from workbench.sim.world.hints import Hints
 
 T = TypeVar("T")
 # What LangRef allows of a function's surroundings, though usual trials have none of it: poison in
-# memory; pointers that are equal but lead to different objects; callees that seldom return; callees
-# that return a local's address that they were given; allocations that all fail.
+# memory; pointers that are equal but lead to different objects; callees that seldom return, or give
+# poison; callees that return a local's address that they were given; allocations that all fail.
 Rarity = Literal["", "poison", "placement", "endings", "escapes", "refusals"]
 
 # No other pointer leads where these do.
@@ -107,6 +107,7 @@ class Trial:
         self.alike = not self.wild and self._has(13, 35)
         # But for the byte at this offset, which a comparison that stops early would miss.
         self.odd_byte = pick(mixed(seed, 14), hints.last_bytes) if self._has(15, 40) else None
+        self.has_poison_results = rarity == "endings" and self._has(21, 50)
         self.eventful, self.clobbers = self._has(5, 40), self._has(6, 50)
         # Only `Edits` sets these: the calls that write and those that unwind, by number; the
         # selector of what they throw; and the size of the allocations that fail.
@@ -176,6 +177,8 @@ class Trial:
         if may_be_null and (self.nulls or depth >= _SURE_DEPTH):
             if roll % 100 < _NULL_BY_DEPTH[min(depth, len(_NULL_BY_DEPTH) - 1)]:
                 return head if self.rings and not self._is_private(head) else 0
+        if may_be_null and self.wild and not private and roll >> 40 & 15 == 0 and not depth:
+            return (1 << bits) - align  # as a sentinel has it; any step from there wraps
         made = self.new_object(roll >> 16, bits, within.label_at(offset), depth, align)
         if not private:
             self._shared.append(made.origin)
@@ -252,7 +255,7 @@ class Contents:
 
     def __init__(self, trial: Trial, seed: int, label: str, owner: Object | None) -> None:
         self.trial, self.seed, self.label, self.owner = trial, seed, label, owner
-        self.holds_arguments = False
+        self.holds_arguments, self.may_be_poison = False, bool(owner) and trial.rarity == "poison"
         self.names: dict[int, str] = {}  # of the places that have one, by offset
         self.cells: dict[int, int] = {}
         self.pointers: dict[int, int] = {}
@@ -338,7 +341,7 @@ class Contents:
                 roll = mixed(trial.seed, size, at if size == 1 else 0)
             bits = trial.integer(roll, type.bits, promised)
         self._keep(at, type, size, bits)
-        if trial.rarity == "poison" and self.owner:
+        if self.may_be_poison:
             if mixed(self.seed, at, 2) % pick(trial.seed >> 8, _ONE_POISON_IN) == 0:
                 self.cells.update((x, self.cells[x] | POISON << 8) for x in range(at, at + size))
 

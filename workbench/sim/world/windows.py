@@ -193,7 +193,7 @@ class Windows:
         if not (region := self._memory.region_at(row, address)):
             return None
         for other in visit.windows.values():
-            if other.region is region and not (other.read_only or old.read_only):
+            if other.region is region and not (_is_only_read(other) or _is_only_read(old)):
                 low = max(address + span.start, other.anchor + other.span.start)
                 if low < min(address + span.stop, other.anchor + other.span.stop):
                     return None
@@ -219,6 +219,11 @@ class Windows:
                 span = range(window.anchor + window.span.start, window.anchor + window.span.stop)
                 window.region.overwrite(Source(span, window.anchor, contents))
                 self.filled[row].append((span, window.anchor, (*key, turn)))
+
+
+def _is_only_read(window: Window) -> bool:
+    """So its address does not matter."""
+    return window.read_only and not window.captured
 
 
 def _alignment_at(allocation: Allocation, address: int) -> int:

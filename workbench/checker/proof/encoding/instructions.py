@@ -62,7 +62,9 @@ def _opaque_call(m: Machine, site: Site, operands: Sequence[Value]) -> Value:
     callee = m.module.by_name.get(inst.details.callee)
     if not callee or call.bundles or call.metadata_arguments or call.tail == "musttail":
         raise NotModelled("a call that is indirect, or has bundles or metadata operands")
-    if "returns_twice" in callee.attributes | call.attributes or callee.name == m.function.name:
+    # These may change locals that they were never given.
+    reaches_locals = "returns_twice" in callee.attributes | call.attributes
+    if reaches_locals or inst.op == "llvm.stackrestore" or callee.name == m.function.name:
         raise NotModelled(f"the call of @{callee.name}")
     m.assume(_CALLS)
     others = [
