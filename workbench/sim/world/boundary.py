@@ -23,9 +23,9 @@ def place_variables(m: Machine) -> None:
     """A made-up pointer may lead to one that this version never names."""
     outside, known = m.outside, m.module.globals_by_name
     assert outside
-    if not outside.world.before.globals and "icmp" not in outside.world.function.ops:
+    if not outside.world.before.globals and not outside.world.compared_symbols:
         return
-    names = [*outside.hints.variables, *outside.hints.compared_symbols]
+    names = [*outside.hints.variables, *outside.world.compared_symbols]
     bases = [allocation_of(m, x).base for x in names if x in known or x in m.module.by_name]
     if not outside.world.common.trials:
         outside.world.common.variables[:] = bases

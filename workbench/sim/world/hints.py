@@ -159,18 +159,6 @@ class Hints:
             if each and each.kind == "global" and not each.is_local and not each.address_space
         ][:_MOST_VARIABLES]
 
-    @functools.cached_property
-    def compared_symbols(self) -> list[str]:
-        """The functions and constants whose addresses it compares, and that others can name."""
-        functions, variables = self._module.by_name, self._module.globals_by_name
-        names = [name for each in self._constants("icmp") for name in each.symbols]
-        own = [x for x in names if x in functions and not functions[x].is_local]
-        found = (variables[name] for name in names if name in variables)
-        own += [
-            x.name for x in found if x.kind == "constant" and not (x.is_local or x.address_space)
-        ]
-        return own[:_MOST_VARIABLES]
-
 
 def _integer(operand: object) -> int:
     """0 unless it is a constant one."""

@@ -1,11 +1,13 @@
 """The made-up surroundings in which two versions of a function are both run."""
 
 import copy
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from workbench.ir.constants import Const
 from workbench.ir.core import Block, Function, Global, Module
 from workbench.ir.layout import Layout
 from workbench.numerics.arrays import Array
@@ -93,6 +95,14 @@ class World:
             self.common.hints = Hints(self.before, self.function, layout, self._integers)
         return self.common.hints
 
+    @functools.cached_property
+    def compared_symbols(self) -> list[str]:
+        """The functions and constants, open to other modules, whose addresses a version tests."""
+        versions = self.function, self.after.by_name.get(self.function.name, self.function)
+        tests = (x for f in versions if f.symbols for x in f.instructions() if x.op == "icmp")
+        names = (n for x in tests for y in x.operands if isinstance(y, Const) for n in y.symbols)
+        return [name for name in dict.fromkeys(names) if _is_fixed_and_public(self.before, name)]
+
     def trial(self, index: int) -> Trial:
         common, number = self.common, self._numbers.item(index)
         if (found := common.trials.get(number)) is None:
@@ -127,6 +137,12 @@ class World:
             if not variable.initializer.symbols:
                 return f"{variable.address_space} {variable.type} {variable.initializer}"
         return f"@{variable.name}"
+
+
+def _is_fixed_and_public(module: Module, name: str) -> bool:
+    if found := module.globals_by_name.get(name):
+        return found.kind == "constant" and not found.is_local and not found.address_space
+    return name in module.by_name and not module.by_name[name].is_local
 
 
 def _may_merge(variable: Global) -> bool:
