@@ -1,6 +1,6 @@
 """Two versions of one function on one batch of inputs."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -60,6 +60,7 @@ class Comparison:
         self.differing: list[Array] = []  # for each output
         self.forbidden: list[Array] = []
         self.reached: dict[tuple[Function, int], Array] = {}  # the trials that ran each block
+        self.run_by_original: Mapping[tuple[Function, int], Array] = {}  # likewise, of all offered
         self.complaints: list[tuple[str, Array]] = []  # about a call, an ordering or a race
         self.doubt = ""
         self.new_has_choices = False
@@ -74,6 +75,7 @@ class Comparison:
         observer = races.observers[0] or (nans if inputs.mixes_types else None)
         old = self.before.run(inputs, observer, self.max_steps, watcher=races.watchers[0])
         self.undefined, self.work = old.run.faults, max(self.work, old.run.work // len(inputs))
+        self.run_by_original = old.run.reached
         # A NaN's payload is open, and could be read through a pointer to another type.
         kept = old.finished & ~nans.found & (not races.in_original)
         spins = self._ends_endless_loops(old)

@@ -1,21 +1,25 @@
 """Calls of a function that has no body here: by a model of it, or as an event."""
 
+from collections.abc import Callable
 from typing import Any
+
+import numpy as np
 
 from workbench.analysis.effects import call_attributes
 from workbench.ir.constants import poison
 from workbench.ir.core import Function
 from workbench.ir.opcodes import op_of_callee
+from workbench.numerics.arrays import Array
 from workbench.sim.constants import evaluate
 from workbench.sim.faults import NoModel, Unknown
 from workbench.sim.library import heap, numbers, output, strings  # noqa: F401  (they enter models)
 from workbench.sim.library.names import is_annotated, is_folded, is_library
 from workbench.sim.library.table import model_of
-from workbench.sim.machine import Machine
+from workbench.sim.machine import Machine, both
 from workbench.sim.ops.table import handler_for
 from workbench.sim.program import Site
 from workbench.sim.promises import enforce
-from workbench.sim.values import Datum, each_member, frozen
+from workbench.sim.values import Datum, blend_members, each_member, frozen
 from workbench.sim.world.calls import call_unknown
 
 
@@ -52,7 +56,9 @@ def _modelled_or_made_up(m: Machine, site: Site, name: str, operands: list[Any])
         arguments = operands[call.arguments.start : call.arguments.stop]
         result: Datum | None = handler(m, direct, *arguments)
         return result
-    except Unknown:
+    except Unknown as unknown:
+        if m.outside and unknown.rows is not None and not unknown.rows[m.active_rows()].all():
+            return _apart(m, unknown.rows, lambda: _modelled_or_made_up(m, site, name, operands))
         if m.probing and m.rows.per_trial > 1 and not name.startswith("llvm."):
             void = inst.type.kind == "void"
             return None if void else each_member(frozen, evaluate(m, poison(inst.type)))
@@ -78,6 +84,18 @@ def fits_signature(site: Site, callee: Function) -> bool:
     assert call
     passed = site.types[call.arguments.start : call.arguments.stop][: len(header.parameters)]
     return (site.inst.type, *passed) == (header.returns, *(x.type for x in header.parameters))
+
+
+def _apart(m: Machine, rows: Array, call: Callable[[], Datum | None]) -> Datum | None:
+    """What a call does in one trial must not depend on which others are run with it."""
+    active, results, thrown = m.active, [], np.zeros(m.rows.count, bool)
+    for part in (rows, ~rows):
+        m.active, m.thrown = both(active, part), None
+        results.append(call())
+        thrown |= False if m.thrown is None else m.thrown
+    m.active, m.thrown = m.living(active), thrown if thrown.any() else None
+    first, second = results
+    return first and second and blend_members(rows[:, None], first, second)
 
 
 def _is_left_alone(m: Machine, name: str) -> bool:

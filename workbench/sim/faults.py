@@ -55,6 +55,11 @@ class NoModel(Exception):
 class Unknown(NoModel):
     """The same of a callee, for which a compared run can make up what it does."""
 
+    def __init__(self, message: str, rows: Array | None = None) -> None:
+        """With a mask of `rows`, the model serves the others, if they are run apart."""
+        super().__init__(message)
+        self.rows = rows
+
 
 class Unsupported(WorkbenchError):
     """The program reached something that the simulator has no model of."""

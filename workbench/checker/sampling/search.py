@@ -1,7 +1,9 @@
 """The batches of inputs that are tried, in order, until one shows a fault."""
 
 import contextlib
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -301,6 +303,10 @@ class Search:
         if self._generator:
             draw = Draw(self._numbers, _OPEN_TRIALS, salt=3)
             self._try(open_batch(draw, _OPEN_ROUNDS), counts=True)
+        self._steer(0, partial(self._try, counts=True))
+
+    def _steer(self, first: int, run: Callable[[Inputs], Comparison | None]) -> None:
+        """From the trials of that comparison and the later ones. It ends if `run` gives None."""
         frontier, work = Frontier(self.before, Draw(self._numbers, _OPEN_TRIALS, salt=4)), 0
         while not self.failed and work < _STEERING_WORK * self.before.effort:
             edges = [
@@ -308,12 +314,13 @@ class Search:
                 for spot in self._coverage.leading_to_unreached(self._reached)
                 for id in spot.predecessors
             ]
-            tried = [each for each in self._tried if each.inputs.is_all_made_up]
+            tried = [each for each in self._tried[first:] if each.inputs.is_all_made_up]
             tried = [each for each in tried if each.after is self.after]
             if not self.unreached() or (batch := frontier.batch(edges, tried)) is None:
                 return
-            found = self._try(replace(batch, max_rounds=_STEERED_ROUNDS), counts=True)
-            work += max(found.work if found else 0, _STEERING_WORK // _MOST_STEERING_ROUNDS)
+            if not (found := run(replace(batch, max_rounds=_STEERED_ROUNDS))):
+                return
+            work += max(found.work, _STEERING_WORK // _MOST_STEERING_ROUNDS)
 
     def _internal_variables(self) -> None:
         """An earlier call may have left anything there, or only values that a pass relied on."""
@@ -323,12 +330,16 @@ class Search:
         if names := written_internals(self.before.module, used):
             draw = Draw(self._numbers, _EDGE_TRIALS_WITH_MEMORY, salt=2)
             inputs = open_batch(draw, _EDGE_ROUNDS, world=draw.world(internals=True))
-            found = Comparison(self.before, self.after, inputs, self._work)
-            self._tried.append(found)
-            if found.wrong.any():
-                self.doubt = (
-                    f"results differ for values of @{names[0]} that earlier calls may leave"
-                )
+            first, run = len(self._tried), partial(self._try_with_open, names[0])
+            if run(inputs) and self.unreached():
+                self._steer(first, run)
+
+    def _try_with_open(self, variable: str, inputs: Inputs) -> Comparison | None:
+        self._tried.append(found := Comparison(self.before, self.after, inputs, self._work))
+        if not found.wrong.any():
+            return found
+        self.doubt = f"results differ for values of @{variable} that earlier calls may leave"
+        return None
 
 
 def is_light(before: Program, after: Program, work: int) -> bool:

@@ -25,6 +25,7 @@ _PARENTS = 5  # for each edge
 _MOST_CHILDREN = 20  # likewise
 _MOST_EDGES = 16  # in one batch
 _MOST_ATTEMPTS = 4  # batches that aim at one edge
+_REPAIRS_OF_ONE = 2  # of a promising trial
 _MOST_REPAIRED, _MOST_REPAIRS = 24, 6  # trials in one batch; batches in a row that have no others
 
 
@@ -44,6 +45,7 @@ class Frontier:
 
     def batch(self, edges: Sequence[Edge], tried: Sequence[Comparison]) -> Inputs | None:
         """`tried` have made-up memory. None once every edge has had its turns."""
+        promising = self._promising(edges, tried[-1]) if tried else []
         open = (edge for edge in edges if self._attempts[edge] < _MOST_ATTEMPTS)
         parents = {edge: found for edge in open if (found := self._parents(edge, tried))}
         chosen = sorted(parents, key=self._attempts.__getitem__)[:_MOST_EDGES]
@@ -55,9 +57,15 @@ class Frontier:
             children += self._aimed(program, own, count)
         self._repairs = 0 if children else self._repairs + 1
         mostly_lost = sum(each.left_out - 4 * len(each.inputs) for each in tried) > 0
-        if tried and self._repairs <= (_MOST_REPAIRS if mostly_lost else 1):
-            children += self._repaired(tried[-1])
+        if tried and self._repairs <= (_MOST_REPAIRS if mostly_lost or promising else 1):
+            children += self._repaired(tried[-1], promising)
         return joined(children) if children else None
+
+    def _promising(self, edges: Sequence[Edge], latest: Comparison) -> list[int]:
+        """Trials that ran a wanted block of the original, and were left out for what came after."""
+        wanted = {(edge.function, edge.target) for edge in edges}
+        masks = [latest.run_by_original[key] for key in wanted & latest.run_by_original.keys()]
+        return list(np.flatnonzero(np.any(masks, axis=0)).tolist())
 
     def _parents(self, edge: Edge, tried: Sequence[Comparison]) -> list[tuple[Comparison, int]]:
         found = [
@@ -84,7 +92,7 @@ class Frontier:
                 path = paths[rows[own[turn % len(own)]]]
                 yield from self._child(path, methodcaller("reach", *edge[1:]))
 
-    def _repaired(self, comparison: Comparison) -> Iterator[Inputs]:
+    def _repaired(self, comparison: Comparison, promising: list[int]) -> Iterator[Inputs]:
         """Not those that ran too long, which would cost as much again."""
         faults = (
             x for x in comparison.undefined if x.kind not in ("step-limit", "endless", "trap")
@@ -92,11 +100,16 @@ class Frontier:
         lost = [trial for fault in faults for trial in np.flatnonzero(fault.trials).tolist()]
         if not lost:
             return
-        inputs = joined([comparison.offered.take(self._some(lost, _MOST_REPAIRED))])
+        first = self._some([each for each in promising if each in lost], _MOST_REPAIRED)
+        rest = self._some(
+            [each for each in lost if each not in first], _MOST_REPAIRED - len(first) // 2
+        )
+        inputs = joined([comparison.offered.take(first + rest)])
         trace = Trace(self._original, inputs)
         for fault in trace.machine.faults:
             for row in np.flatnonzero(fault.trials).tolist():
-                yield from self._child(Path(trace, row), partial(repair, fault))
+                for _ in range(_REPAIRS_OF_ONE if row < len(first) else 1):
+                    yield from self._child(Path(trace, row), partial(repair, fault))
 
     def _child(self, path: Path, change: Callable[[Goals], bool]) -> Iterator[Inputs]:
         edits = Edits(path.trace.machine, path.row, self._dice.getrandbits(64))

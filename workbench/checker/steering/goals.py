@@ -118,6 +118,8 @@ class Goals:
                 and self.path.number(self._trace.events[stored].operands[0]) == now
             ):
                 return self.want(stored, 0, goal) or self._is_overwritten(stored, position)
+            if self.path.is_undef(event.result) and self.initialise(position):
+                return True
             if self._edits.replace(now, goal, inst.type, numbers[0]):
                 return True
         elif inst.op in ("call", "invoke"):
@@ -130,6 +132,10 @@ class Goals:
             if inst.op in _UNCHANGED:
                 return False
         return self._either(position, dict.fromkeys(range(len(numbers)), ANY))
+
+    def initialise(self, load: int) -> bool:
+        """Has a callee fill the memory in which that load found nothing."""
+        return self._is_overwritten(0, load)
 
     def _is_overwritten(self, stored: int, loaded: int) -> bool:
         """By a call that comes between. One that unwound is no event of this path's own."""

@@ -27,6 +27,9 @@ def repair(fault: Fault, goals: Goals) -> bool:
             if path.is_poison(event.result) and not any(map(path.is_poison, event.operands)):
                 if not event.instruction.details.call and _unpoison(goals, position):
                     return True
+            if event.instruction.op == "load" and path.is_undef(event.result):
+                if goals.initialise(position):
+                    return True
         if any(_mend_pointers(goals, position) for position in (*fatal, *recent[:4])):
             return True
     return goals.turn_earlier(0, recent[0] + 1)
@@ -62,6 +65,10 @@ def _mend_pointers(goals: Goals, position: int) -> bool:
         if address < _NULL_PAGE or not path.leads_somewhere(address):
             if goals.want(position, slot, ELSEWHERE):
                 return True
-        elif address % 8 and goals.want(position, slot, address - address % _ALIGNMENT):
+        elif address % 8 and goals.want(position, slot, _aligned(address, goals)):
             return True
     return False
+
+
+def _aligned(address: int, goals: Goals) -> int:
+    return address - address % _ALIGNMENT + goals.dice.choice((0, _ALIGNMENT))

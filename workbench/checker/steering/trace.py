@@ -10,7 +10,7 @@ from workbench.checker.execution.batch import Inputs
 from workbench.checker.execution.programs import Program
 from workbench.ir.core import Function
 from workbench.sim.machine import Event
-from workbench.sim.values import POISON, Datum, Value
+from workbench.sim.values import POISON, UNDEF, Datum, Value
 
 
 class Trace:
@@ -55,8 +55,14 @@ class Path:
         return float(found) if datum.data.dtype.kind not in "uO" else int(found)
 
     def is_poison(self, datum: Datum | None) -> bool:
+        return self._has(datum, POISON)
+
+    def is_undef(self, datum: Datum | None) -> bool:
+        return self._has(datum, UNDEF)
+
+    def _has(self, datum: Datum | None, mark: int) -> bool:
         marks = datum.marks if isinstance(datum, Value) else None
-        return marks is not None and bool(marks[self.row % len(marks), 0] & POISON)
+        return marks is not None and bool(marks[self.row % len(marks), 0] & mark)
 
     def leads_somewhere(self, address: int) -> bool:
         outside = self.trace.machine.outside

@@ -29,12 +29,14 @@ Piece = list[bytes] | Number
 
 def formats(m: Machine, pointer: Value) -> list[bytes]:
     """One that is made up would not suit the arguments."""
-    for found, _ in by_allocation(m, numbers_of(m, pointer), m.active_rows()):
+    for found, rows in by_allocation(m, numbers_of(m, pointer), m.active_rows()):
         if not found or (m.outside and found.base in m.outside.memory.variables):
-            raise Unknown("its format is not known")
+            raise Unknown("its format is not known", m.mask_of(rows))
     texts = read_string(m, pointer)
-    if any(each[1] for text in set(texts) for each in _PIECE.finditer(text)):
-        raise Unknown("its format has a conversion that is not simulated")
+    odd = {text for text in set(texts) if any(each[1] for each in _PIECE.finditer(text))}
+    if rows_with_odd := [row for row in m.active_rows().tolist() if texts[row] in odd]:
+        text = "its format has a conversion that is not simulated"
+        raise Unknown(text, m.mask_of(rows_with_odd))
     return texts
 
 

@@ -101,8 +101,8 @@ def write_items(m: Machine, site: Site, *operands: Value) -> Value | None:
     """Data that is no plain text may hold floats and padding, which an event compares better."""
     sizes = size_of(m, operands[1]).astype(object) * size_of(m, operands[2])
     places = by_allocation(m, numbers_of(m, operands[0]), rows_in(m, sizes > 1))
-    if not all(found and found.read_only for found, _ in places):
-        raise Unknown("what it writes is no constant")
+    if others := [rows for found, rows in places if not (found and found.read_only)]:
+        raise Unknown("what it writes is no constant", m.mask_of(np.concatenate(others)))
     texts = read_until(m, operands[0], lambda x: x != x, np.minimum(sizes, 2**62).astype(np.int64))
     return _emit(m, site, [texts], _stream(m, site, operands, 3))
 
@@ -113,7 +113,8 @@ def print_to_string(m: Machine, site: Site, target: Value, *operands: Value) -> 
     first = next(index for index, type in enumerate(site.types[1:]) if type.kind == "ptr")
     found, rows = formats(m, operands[first]), m.active_rows().tolist()
     if len(own := {found[row] for row in rows}) > 1:
-        raise Unknown("its format differs between inputs")
+        alike = [row for row in rows if found[row] == found[rows[0]]]
+        raise Unknown("its format differs between inputs", m.mask_of(alike))
     given = site.types[first + 2 :], operands[first + 1 :]
     parts = [x for format in own for x in pieces(m, format, *given)]
     columns = [spelt(m, each) if isinstance(each, Number) else each for each in parts]
