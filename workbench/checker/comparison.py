@@ -158,8 +158,9 @@ class Comparison:
         stretched = self._by_trial([stretches_undef(a.value, b.value) for a, b in pairs.both()])
         stretched &= ~self.inputs.has_undefined_arguments & ~self.wrong & ~self.unjudged
         stretched &= stretched.any() and self.before.has_undef
-        chosen = old.chose[self.kept]
-        if (suspects := (self.wrong | stretched) & (chosen | bool(self.after.choice))).any():
+        # Where a local lies is a choice too, which shows if a pointer's bytes are read as data.
+        chosen = old.chose[self.kept] | bool(self.after.choice) | _has_heap(old)
+        if (suspects := (self.wrong | stretched) & chosen).any():
             stretched &= ~self._apply_choices(np.flatnonzero(suspects), set(old.run.choices))
         if stretched.any():
             self.doubt = "results differ where the original's depend on undef, which may allow it"
@@ -241,6 +242,10 @@ def _breaches(program: Program, result: Result) -> Iterator[tuple[str, Array]]:
     for each in program.breaches:
         if (trials := result.run.reached.get((each.function, each.block))) is not None:
             yield str(each), trials
+
+
+def _has_heap(result: Result) -> bool:
+    return any(each.kind == "heap" for each in result.run.machine.addresses)
 
 
 def _first(mask: Array, count: int) -> Array:

@@ -37,7 +37,7 @@ _OPEN_TRIALS, _EDGE_TRIALS, _EDGE_TRIALS_WITH_MEMORY = 96, 192, 48
 _OPEN_ROUNDS, _EDGE_ROUNDS = 40, 12
 _LIGHT_WORK = 20_000  # values in one trial, up to which more batches are cheap
 _STEERING_WORK, _MOST_STEERING_ROUNDS = 300_000, 24  # values in one trial, over all the batches
-_STEERED_ROUNDS = 72  # of a loop: enough for one that is unrolled and vectorised
+_STEERED_ROUNDS, _MOST_STEERED_ROUNDS = 72, 300  # of a loop that is unrolled and vectorised
 _NUMERICAL = {"fmul", "fadd", "llvm.fma", "llvm.fmuladd"}  # a loop with these counts its rounds
 _NEGATIVE_REACH = -8
 _WATCHED_TRIALS, _WATCHED_WORK = 24, 30_000  # the latter in all of them
@@ -308,6 +308,7 @@ class Search:
     def _steer(self, first: int, run: Callable[[Inputs], Comparison | None]) -> None:
         """From the trials of that comparison and the later ones. It ends if `run` gives None."""
         frontier, work = Frontier(self.before, Draw(self._numbers, _OPEN_TRIALS, salt=4)), 0
+        rounds = min(max(_STEERED_ROUNDS, 2 * longest_stride(self.after) + 8), _MOST_STEERED_ROUNDS)
         while not self.failed and work < _STEERING_WORK * self.before.effort:
             edges = [
                 Edge(self.after if spot.is_new else self.before, spot.function, id, spot.block.id)
@@ -318,7 +319,7 @@ class Search:
             tried = [each for each in tried if each.after is self.after]
             if not self.unreached() or (batch := frontier.batch(edges, tried)) is None:
                 return
-            if not (found := run(replace(batch, max_rounds=_STEERED_ROUNDS))):
+            if not (found := run(replace(batch, max_rounds=rounds))):
                 return
             work += max(found.work, _STEERING_WORK // _MOST_STEERING_ROUNDS)
 

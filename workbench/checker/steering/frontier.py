@@ -25,6 +25,7 @@ _PARENTS = 5  # for each edge
 _MOST_CHILDREN = 20  # likewise
 _MOST_EDGES = 16  # in one batch
 _MOST_ATTEMPTS = 4  # batches that aim at one edge
+_MOST_ALONE = 4
 _REPAIRS_OF_ONE = 2  # of a promising trial
 _MOST_REPAIRED, _MOST_REPAIRS = 24, 6  # trials in one batch; batches in a row that have no others
 
@@ -41,11 +42,13 @@ class Frontier:
         self._original, self._draw = original, draw
         self._dice = random.Random(draw.numbers.seed)
         self._attempts: Counter[Edge] = Counter()
-        self._repairs = 0
+        self._repairs = self._run_alone = 0
 
     def batch(self, edges: Sequence[Edge], tried: Sequence[Comparison]) -> Inputs | None:
         """`tried` have made-up memory. None once every edge has had its turns."""
         promising = self._promising(edges, tried[-1]) if tried else []
+        if alone := self._crowded_out(tried[-1], promising) if promising else None:
+            return alone
         open = (edge for edge in edges if self._attempts[edge] < _MOST_ATTEMPTS)
         parents = {edge: found for edge in open if (found := self._parents(edge, tried))}
         chosen = sorted(parents, key=self._attempts.__getitem__)[:_MOST_EDGES]
@@ -66,6 +69,15 @@ class Frontier:
         wanted = {(edge.function, edge.target) for edge in edges}
         masks = [latest.run_by_original[key] for key in wanted & latest.run_by_original.keys()]
         return list(np.flatnonzero(np.any(masks, axis=0)).tolist())
+
+    def _crowded_out(self, latest: Comparison, promising: list[int]) -> Inputs | None:
+        """Trials share one budget of steps, so one that ran out of it may end if it is run alone."""
+        stopped = (x for x in latest.undefined if x.kind == "step-limit" and x.trials.sum() > 1)
+        slow = [each for fault in stopped for each in promising if fault.trials[each]]
+        if not slow or len(latest.offered) == 1 or self._run_alone == _MOST_ALONE:
+            return None
+        self._run_alone += 1
+        return joined([latest.offered.take(self._some(slow, 1))])
 
     def _parents(self, edge: Edge, tried: Sequence[Comparison]) -> list[tuple[Comparison, int]]:
         found = [

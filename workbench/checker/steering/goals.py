@@ -1,6 +1,7 @@
 """Follows a wanted value back along a trial's path, and changes the input that it comes from."""
 
 import random
+import re
 from typing import Any
 
 from workbench.checker.steering import inverses
@@ -12,10 +13,11 @@ from workbench.sim.machine import Event
 from workbench.sim.world.edits import ELSEWHERE, Edits
 
 ANY = None  # as a goal: another value than it has
-_MOST_STEPS = 200
-_LONGEST_STRING = 64
+_MOST_STEPS, _MOST_STEPS_IN_ALL = 200, 1200  # back from one branch, and from all that are tried
+_LONGEST_STRING, _LOW_BITS = 64, 64
 _UNCHANGED = {"phi", "freeze", "zext", "sext", "ptrtoint", "inttoptr", "addrspacecast", "fpext"}
 _UNCHANGED |= {"fptrunc", "llvm.fabs", "llvm.expect"}
+_READS_A_NUMBER = re.compile(r"(__isoc23_)?(strtou?ll?|ato(i|ll?))")
 _ALLOCATORS = ("malloc", "calloc", "realloc", "strdup", "_Zn")
 
 
@@ -24,7 +26,7 @@ class Goals:
 
     def __init__(self, path: Path, edits: Edits, dice: random.Random) -> None:
         self.path, self._trace, self._edits, self.dice = path, path.trace, edits, dice
-        self._steps = 0
+        self._steps = self._all_steps = 0
         self.arguments: dict[int, Any] = {}  # by position: new values of those that are numbers
 
     def reach(self, function: Function, source: int, target: int) -> bool:
@@ -80,7 +82,10 @@ class Goals:
         """Of an operand of the event at that position."""
         event, self._steps = self._trace.events[position], self._steps + 1
         inst, now = event.instruction, self.path.number(event.operands[slot])
-        if self._steps > _MOST_STEPS or (goal is not ANY and goal == now):
+        self._all_steps += 1
+        if self._steps > _MOST_STEPS or self._all_steps > _MOST_STEPS_IN_ALL:
+            return False
+        if goal is not ANY and goal == now:
             return False
         if inst.op == "phi":
             operand = inst.operands[2 * inst.operands[1::2].index(event.source)]
@@ -177,6 +182,10 @@ class Goals:
             for side in (0, 1)
         }
         goals = {side: each for side, each in found.items() if each is not None}
+        is_masked = op == "and" and 0 in goals and numbers[1] < _LOW_BITS and type.bits > 8
+        if is_masked and self.dice.random() < 0.5:
+            # The next larger number with those bits.
+            goals[0] = (goals[0] + (1 << numbers[1].bit_length())) % 2**type.bits
         if type.bits == 1 and op == ("and" if goal else "or"):
             return sum(self.want(position, side, goal) for side in (0, 1)) > 0
         return self._either(position, goals)
@@ -214,6 +223,10 @@ class Goals:
         if name in ("strchr", "strrchr", "memchr"):
             found = b"x" * self.dice.randrange(3) + bytes([numbers[1] % 256])
             return edits.put(numbers[0], found + b"y\0" if goal != 0 else b"\0")
+        if _READS_A_NUMBER.fullmatch(name):
+            bits = event.instruction.type.bits
+            number = self.dice.randrange(99) if goal is ANY else inverses.as_signed(goal, bits)
+            return edits.put(numbers[0], b"%d\0" % number)
         if name in ("strcmp", "strncmp", "memcmp", "bcmp"):
             return self._order(position, numbers, goal)
         return edits.replace(now, goal, event.instruction.type, callee=name)

@@ -9,6 +9,7 @@ from workbench.sim.world.edits import ELSEWHERE
 _LOOKED_BACK = 80  # events
 _NULL_PAGE = 2**12
 _ALIGNMENT = 16
+_PAST_THE_END = ("out-of-bounds", "dereferenceable")
 _LONG = 2**10  # of a size
 
 
@@ -32,6 +33,8 @@ def repair(fault: Fault, goals: Goals) -> bool:
                     return True
         if any(_mend_pointers(goals, position) for position in (*fatal, *recent[:4])):
             return True
+        if fault.kind in _PAST_THE_END and any(_step_back(goals, each) for each in recent[:12]):
+            return True
     return goals.turn_earlier(0, recent[0] + 1)
 
 
@@ -41,6 +44,15 @@ def _unpoison(goals: Goals, position: int) -> bool:
     if "exact" in inst.flags and (by := path.number(event.operands[1])) is not None:
         return goals.want(position, 0, small * by if inst.op.endswith("div") else small << by % 64)
     return _mend_pointers(goals, position) or _shrink(goals, position, 0)
+
+
+def _step_back(goals: Goals, position: int) -> bool:
+    """Of a getelementptr: a smaller index."""
+    event = goals.path.trace.events[position]
+    if event.instruction.op != "getelementptr":
+        return False
+    index = goals.path.number(event.operands[-1])
+    return bool(index) and goals.want(position, -1, goals.dice.choice((0, index - 1)))
 
 
 def _shrink(goals: Goals, position: int, least: int) -> bool:

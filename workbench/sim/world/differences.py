@@ -115,8 +115,7 @@ class Differences:
             spelt = ((target or 0) % 256**size).to_bytes(size, self._layout.byte_order)
             mark = POISON << 8 if target is None else 0
             for address, byte in enumerate(spelt, start):
-                if address in cells:  # a copy may have brought only a part of it
-                    cells[address] = cells[address] & ~255 | byte | mark
+                cells[address] = cells.get(address, 0) & ~255 | byte | mark
         return View(cells, view.sources)
 
     def _element_at(self, address: int, before: View, after: View, shift: int) -> tuple[int, Type]:

@@ -15,7 +15,7 @@ from workbench.sim.memory import Allocation
 from workbench.sim.world.effects import Key, Slot, Visit, Window
 from workbench.sim.world.inputs import World
 from workbench.sim.world.memory import SparseMemory
-from workbench.sim.world.regions import Region, Source, View
+from workbench.sim.world.regions import Fixed, Region, Source, View
 
 
 class Shown(NamedTuple):
@@ -140,6 +140,8 @@ class Windows:
             top = min(size, 6) - 1
             top = size - 1 - top if layout.big_endian else top
             starts = [x - top for x, cell in cells.items() if cell & 255 and (x - top) % size == 0]
+            if not isinstance(view.sources[-1].bytes, Fixed):  # there, a byte as it was is no cell
+                starts = [x for x in starts if all(x + each in cells for each in range(size))]
             self._words[id(view)] = view, [(at, self.word(view, at)) for at in sorted(starts)]
         return self._words[id(view)][1]
 
