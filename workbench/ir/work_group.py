@@ -1,8 +1,10 @@
 """What a kernel's header says about its work-groups: their size, and how many it needs."""
 
 import math
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from workbench.ir.address_spaces import SHARED_SPACE
 from workbench.ir.core import Function, Header, Module
 from workbench.ir.metadata import attached
 
@@ -45,6 +47,15 @@ def group_sizes(function: Function, module: Module) -> range:
         return range(math.prod(shape), math.prod(shape) + 1)
     stated = stated_sizes(function)
     return _DEFAULT_SIZES if stated is None else stated
+
+
+def tile_shapes(module: Module, names: Collection[str]) -> Iterator[tuple[int, int]]:
+    """A two-dimensional array in shared memory mostly has a thread for each element, or row."""
+    for each in module.globals:
+        if each.name in names and each.address_space == SHARED_SPACE and each.type.kind == "array":
+            if (row := each.type.members[0]).kind == "array" and row.count and each.type.count:
+                x, y = (1 << count.bit_length() - 1 for count in (row.count, each.type.count))
+                yield from ((x, y), (x, max(y // 4, 1)), (y, y))
 
 
 def with_threads(header: Header, threads: int) -> Header:

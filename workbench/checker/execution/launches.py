@@ -8,7 +8,13 @@ from dataclasses import replace
 from workbench.checker.execution.programs import Program, reached_from
 from workbench.ir.constants import Const
 from workbench.ir.core import Function, Module
-from workbench.ir.work_group import group_sizes, launch_of, required_shape, stated_sizes
+from workbench.ir.work_group import (
+    group_sizes,
+    launch_of,
+    required_shape,
+    stated_sizes,
+    tile_shapes,
+)
 from workbench.sim.machine import Extent
 from workbench.sim.waves import lanes_in_step
 from workbench.targets.chips import Target
@@ -24,6 +30,7 @@ _GROUP_ID = re.compile(r"llvm\..*\.(?:workgroup\.id|ctaid)\.([xyz])|\w+get_(?:gr
 _THREADS_OF_A_CPU = 32  # for OpenCL that names no GPU
 _LARGEST_GROUP = 512  # a limit above this is a default, and says nothing about the launch
 _MANY_GROUPS = 5
+_WIDEST_TILE, _USUAL_TILE = 32, (16, 16)  # of a wider one, each thread has several elements
 _MOST_THREADS = 4096  # of a stated grid that is run whole, if both versions have the same
 
 
@@ -61,6 +68,8 @@ def launched(before: Program, after: Program) -> tuple[Program, Program]:
         whole = math.prod(launch.grid) * launch.threads <= _MOST_THREADS
         sizes = (2 if i in launch.free_axes else n for i, n in enumerate(launch.grid))
         x, y, z = (size if whole else min(size, 2) for size in sizes)
+    if not launch and (tile := _group_for_tiles(before)):
+        return _on(before, tile, (x, y, z)), _on(after, tile, (x, y, z))
     later = counts[0] if counts[0] > 1 else counts[1]
     return _on(before, _shape(both, counts[0]), (x, y, z)), _on(
         after, _shape(both, later), (x, y, z)
@@ -76,6 +85,16 @@ def enlarged(program: Program, original: Program) -> Program:
     threads = group_sizes(original.function, original.module)[-1]
     x, y, z = (_MANY_GROUPS if size > 1 else 1 for size in program.grid)
     return _on(program, _shape((original, program), threads), (x, min(y, 3), min(z, 3)))
+
+
+def _group_for_tiles(program: Program) -> Extent | None:
+    """The shape that its arrays in shared memory suggest, if it states none."""
+    module, function = program.module, program.function
+    if set(_axes_read(program, _THREAD_ID)) != {0, 1} or required_shape(function, module):
+        return None
+    names = {name for each in program.reached for name in each.symbols}
+    shapes = (x if max(x) <= _WIDEST_TILE else _USUAL_TILE for x in tile_shapes(module, names))
+    return next(((x, y, 1) for x, y in shapes if x * y in group_sizes(function, module)), None)
 
 
 def _on(program: Program, group: Extent, grid: Extent) -> Program:

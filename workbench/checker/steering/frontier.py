@@ -71,7 +71,7 @@ class Frontier:
         return list(np.flatnonzero(np.any(masks, axis=0)).tolist())
 
     def _crowded_out(self, latest: Comparison, promising: list[int]) -> Inputs | None:
-        """Trials share one budget of steps, so one that ran out of it may end if it is run alone."""
+        """Trials share one budget of steps, so one that ran out of it may end when run alone."""
         stopped = (x for x in latest.undefined if x.kind == "step-limit" and x.trials.sum() > 1)
         slow = [each for fault in stopped for each in promising if fault.trials[each]]
         if not slow or len(latest.offered) == 1 or self._run_alone == _MOST_ALONE:

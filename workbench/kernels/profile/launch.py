@@ -10,11 +10,10 @@ import numpy as np
 
 from workbench.analysis.pointers import Pointers
 from workbench.backend.resources import used_by
-from workbench.ir.address_spaces import SHARED_SPACE
 from workbench.ir.core import Function, Module, Parameter
 from workbench.ir.layout import Layout
 from workbench.ir.opcodes import kind_of
-from workbench.ir.work_group import group_sizes, required_shape
+from workbench.ir.work_group import group_sizes, required_shape, tile_shapes
 from workbench.kernels.profile.recording import Recording
 from workbench.kernels.simulation import rows_of
 from workbench.sim.arguments import Arguments
@@ -121,21 +120,12 @@ def _shapes(kernel: Function, module: Module) -> tuple[list[tuple[int, ...]], bo
     total = sizes[-1] if meant else _USUAL_THREADS
     shapes: list[tuple[int, ...]] = [(total >> halvings,) for halvings in range(4)]
     if "llvm.amdgcn.workitem.id.y" in names:
-        tiles = [*_tile_shapes(module, names), (32, 8), (16, 16), (8, 8)]
+        tiles = [*tile_shapes(module, names), (32, 8), (16, 16), (8, 8)]
         if "llvm.amdgcn.workitem.id.z" in names:
             tiles = [(8, 8, 4), (4, 4, 4), *tiles]
         shapes = [*tiles, *shapes]
     allowed = [each for each in dict.fromkeys(shapes) if math.prod(each) in sizes]
     return allowed or [(total,)], len(sizes) > 1 or len(allowed) > 1
-
-
-def _tile_shapes(module: Module, names: set[str]) -> Iterator[tuple[int, ...]]:
-    """A two-dimensional array in shared memory mostly has a thread for each element, or row."""
-    for each in module.globals:
-        if each.name in names and each.address_space == SHARED_SPACE and each.type.kind == "array":
-            if (row := each.type.members[0]).kind == "array" and row.count and each.type.count:
-                x, y = (1 << count.bit_length() - 1 for count in (row.count, each.type.count))
-                yield from ((x, y), (x, max(y // 4, 1)), (y, y))
 
 
 def with_fields_as_parameters(module: Module, kernel: Function) -> Module:
