@@ -28,7 +28,7 @@ class Ending(enum.IntEnum):
 
 
 _ENDINGS = {"trap": Ending.STOPPED}
-_ENDINGS |= dict.fromkeys(("step-limit", "endless", "size-limit"), Ending.UNFINISHED)
+_ENDINGS |= dict.fromkeys(("step-limit", "round-limit", "endless", "size-limit"), Ending.UNFINISHED)
 
 
 class Fault(NamedTuple):

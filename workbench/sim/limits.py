@@ -38,7 +38,7 @@ class Meter:
 
     def check_loop(self, rounds: int) -> None:
         if (most := self._limits.rounds) and rounds > most:
-            self._m.fault("step-limit", f"the loop goes round more than {most:,} times")
+            self._m.fault("round-limit", f"the loop goes round more than {most:,} times")
         self._check_steps("loop", _STEPS_IN_SHORT_LOOPS if rounds < _SHORT_LOOP else _USUAL_STEPS)
 
     def check_call(self) -> None:

@@ -13,6 +13,7 @@ from workbench.analysis.pointer_access import (
     bases_of,
 )
 from workbench.checker.promises.objection import Culprit
+from workbench.ir.address_spaces import CONSTANT_SPACE
 from workbench.ir.attributes import Attributes, Memory, ModRef
 from workbench.ir.core import Function, Instruction, Module, Operand, Parameter
 from workbench.ir.opcodes import opcode
@@ -98,6 +99,8 @@ class Inference:
                 type(base) is Instruction and base.op == "alloca"
             ):
                 continue
+            if access == ModRef.READ and self._is_constant_space(base.type.scalar.address_space):
+                continue
             if isinstance(base, Parameter):
                 yield Memory(access, none, none, none)
             elif isinstance(base, Instruction):
@@ -106,6 +109,9 @@ class Inference:
                 yield Memory(none if is_fresh else access, none, none, access)
             elif not all(map(self._is_constant, base.symbols)):
                 yield Memory(none, none, none, access)
+
+    def _is_constant_space(self, space: int) -> bool:
+        return space == CONSTANT_SPACE and self.module.triple.startswith(("amdgcn", "nvptx"))
 
     def _is_constant(self, name: str) -> bool:
         variable = self.module.globals_by_name.get(name)

@@ -97,7 +97,7 @@ class Search:
     ) -> Comparison | None:
         if inputs is None or self.failed:
             return None
-        steps = self._generator.footprint.max_steps if self._generator else None
+        steps = self._generator.footprint.max_steps if self._generator and len(inputs) > 1 else None
         limits = self._work, steps, self._context.requested
         return self._add(
             Comparison(self.before, after or self.after, inputs, *limits, races=races), counts

@@ -47,7 +47,7 @@ class Frontier:
     def batch(self, edges: Sequence[Edge], tried: Sequence[Comparison]) -> Inputs | None:
         """`tried` have made-up memory. None once every edge has had its turns."""
         promising = self._promising(edges, tried[-1]) if tried else []
-        if alone := self._crowded_out(tried[-1], promising) if promising else None:
+        if alone := self._crowded_out(tried[-1], promising) if self._attempts else None:
             return alone
         open = (edge for edge in edges if self._attempts[edge] < _MOST_ATTEMPTS)
         parents = {edge: found for edge in open if (found := self._parents(edge, tried))}
@@ -73,7 +73,8 @@ class Frontier:
     def _crowded_out(self, latest: Comparison, promising: list[int]) -> Inputs | None:
         """Trials share one budget of steps, so one that ran out of it may end when run alone."""
         stopped = (x for x in latest.undefined if x.kind == "step-limit" and x.trials.sum() > 1)
-        slow = [each for fault in stopped for each in promising if fault.trials[each]]
+        slow = [each for fault in stopped for each in np.flatnonzero(fault.trials).tolist()]
+        slow = [each for each in slow if each in promising] or slow
         if not slow or len(latest.offered) == 1 or self._run_alone == _MOST_ALONE:
             return None
         self._run_alone += 1
@@ -107,7 +108,9 @@ class Frontier:
     def _repaired(self, comparison: Comparison, promising: list[int]) -> Iterator[Inputs]:
         """Not those that ran too long, which would cost as much again."""
         faults = (
-            x for x in comparison.undefined if x.kind not in ("step-limit", "endless", "trap")
+            x
+            for x in comparison.undefined
+            if x.kind not in ("step-limit", "round-limit", "endless", "trap")
         )
         lost = [trial for fault in faults for trial in np.flatnonzero(fault.trials).tolist()]
         if not lost:

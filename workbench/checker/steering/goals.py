@@ -14,6 +14,7 @@ from workbench.sim.world.edits import ELSEWHERE, Edits
 
 ANY = None  # as a goal: another value than it has
 _MOST_STEPS, _MOST_STEPS_IN_ALL = 200, 1200  # back from one branch, and from all that are tried
+_DEEPEST = 110  # each takes up to seven of Python's frames
 _LONGEST_STRING, _LOW_BITS = 64, 64
 _UNCHANGED = {"phi", "freeze", "zext", "sext", "ptrtoint", "inttoptr", "addrspacecast", "fpext"}
 _UNCHANGED |= {"fptrunc", "llvm.fabs", "llvm.expect"}
@@ -26,7 +27,7 @@ class Goals:
 
     def __init__(self, path: Path, edits: Edits, dice: random.Random) -> None:
         self.path, self._trace, self._edits, self.dice = path, path.trace, edits, dice
-        self._steps = self._all_steps = 0
+        self._steps = self._all_steps = self._depth = 0
         self.arguments: dict[int, Any] = {}  # by position: new values of those that are numbers
 
     def reach(self, function: Function, source: int, target: int) -> bool:
@@ -80,11 +81,17 @@ class Goals:
 
     def want(self, position: int, slot: int, goal: Any) -> bool:
         """Of an operand of the event at that position."""
-        event, self._steps = self._trace.events[position], self._steps + 1
-        inst, now = event.instruction, self.path.number(event.operands[slot])
-        self._all_steps += 1
+        self._steps, self._all_steps = self._steps + 1, self._all_steps + 1
         if self._steps > _MOST_STEPS or self._all_steps > _MOST_STEPS_IN_ALL:
             return False
+        self._depth += 1
+        found = self._depth <= _DEEPEST and self._want_operand(position, slot, goal)
+        self._depth -= 1
+        return found
+
+    def _want_operand(self, position: int, slot: int, goal: Any) -> bool:
+        event = self._trace.events[position]
+        inst, now = event.instruction, self.path.number(event.operands[slot])
         if goal is not ANY and goal == now:
             return False
         if inst.op == "phi":
