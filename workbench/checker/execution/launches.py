@@ -80,6 +80,17 @@ def with_group_of(program: Program, threads: int) -> Program:
     return _on(program, _shape((program,), threads), program.grid)
 
 
+def as_one_thread(program: Program) -> Program | None:
+    """None if it may not be launched so, or needs a whole wavefront."""
+    module, function = program.module, program.function
+    if 1 not in group_sizes(function, module) or launch_of(function):
+        return None
+    names = (inst.details.callee for inst in program.instructions())
+    if any(_SEES_OTHER_LANES.match(x) and not _THREAD_ID.match(x) for x in names):
+        return None
+    return replace(program, threads=1, grid=(1, 1, 1), shape=None)
+
+
 def enlarged(program: Program, original: Program) -> Program:
     """The largest work-group that the original allows, and more of them along each axis used."""
     threads = group_sizes(original.function, original.module)[-1]

@@ -122,9 +122,7 @@ def measure_footprint(
         if need.element in packed and not need.written and not need.fields:
             need.element = packed[need.element]
             need.align = max(need.align, need.element.bits // 8)
-    unfinished = sum(
-        int(f.trials.sum()) for f in run.faults if f.kind in ("step-limit", "round-limit")
-    )
+    unfinished = sum(int(f.trials.sum()) for f in run.faults if f.kind == "step-limit")
     return Footprint(needs, watcher.work * program.threads, max_steps, unfinished / trials)
 
 

@@ -146,7 +146,8 @@ def _what_permits(program: Program) -> str:
 
 
 def _notes(search: Search) -> Iterator[str]:
-    before, after = search.before, search.after
+    shown = next((each for each in search.counted if each.wrong.any()), search)
+    before, after = shown.before, shown.after
     if before.threads != after.threads:
         yield (
             f"The original was run by {counted(before.threads, 'thread')} and the new version by "

@@ -10,7 +10,7 @@ import numpy as np
 from workbench.checker.comparison import Comparison
 from workbench.checker.execution.batch import Inputs
 from workbench.checker.execution.global_variables import written_internals
-from workbench.checker.execution.launches import enlarged, with_group_of
+from workbench.checker.execution.launches import as_one_thread, enlarged, with_group_of
 from workbench.checker.execution.programs import Program, Unrunnable, is_matrix_instruction
 from workbench.checker.inputs.argument_uses import has_loops, work_of
 from workbench.checker.inputs.generate import Generator
@@ -47,10 +47,10 @@ _NEVER_COUNTED_TO = 2**20  # a larger constant is a guard against overflow, or a
 class Search:
     """`counted` has the comparisons that a verdict reports. Others count only if they fail."""
 
-    def __init__(self, question: Question) -> None:
+    def __init__(self, question: Question, programs: tuple[Program, Program] | None = None) -> None:
         self._question, self._context = question, question.context
-        self.before, self.after = question.programs
-        self._numbers = Numbers(question.programs, self._context.inputs, self._context.seed)
+        self.before, self.after = programs = programs or question.programs
+        self._numbers = Numbers(programs, self._context.inputs, self._context.seed)
         self._numbers.aims.elsewhere.update({x: None for y in question.objections for x in y.aims})
         self._coverage = Coverage(self.before, self.after, question.promises.inferences)
         self._needs = Needs(self.before, self.after)
@@ -70,7 +70,7 @@ class Search:
         if self._context.inputs is None and not self._context.requested:
             stages += [self._ties, self._edges, self._aliases, self._long_loops, self._threads]
             stages += [self._other_threads, self._larger_launch]
-            stages += [self._steered, self._internal_variables]
+            stages += [self._steered, self._one_thread, self._internal_variables]
         for stage in stages:
             if not self.failed:
                 with contextlib.suppress(*CANNOT_RUN):  # what that leaves unreached is reported
@@ -322,6 +322,17 @@ class Search:
             if not (found := run(replace(batch, max_rounds=rounds))):
                 return
             work += max(found.work, _STEERING_WORK // _MOST_STEERING_ROUNDS)
+
+    def _one_thread(self) -> None:
+        """Many threads get only arrays, too small for the indices that a kernel finds in memory."""
+        if not self.before.threads == self.after.threads > 1 or not self.unreached():
+            return
+        if (before := as_one_thread(self.before)) and (after := as_one_thread(self.after)):
+            alone = Search(self._question, (before, after))
+            alone.run()
+            self._tried += alone._tried
+            self.counted += [each for each in alone.counted if each.wrong.any() or each.doubt]
+            self.doubt = self.doubt or alone.doubt
 
     def _internal_variables(self) -> None:
         """An earlier call may have left anything there, or only values that a pass relied on."""
