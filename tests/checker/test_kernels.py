@@ -100,3 +100,46 @@ def test_a_gemm_that_is_wrong_from_its_second_round():
     differences = wb.compare(wb.run(right, []), wb.run(stuck, [])).differences
     assert [each.cause for each in differences] == ["other"]
     assert "more than rounding" in differences[0].text
+
+
+IDS = "%x = call i32 @llvm.amdgcn.workitem.id.x(); %y = call i32 @llvm.amdgcn.workitem.id.y();"
+
+
+@pytest.mark.parametrize("side", [8, 16, 32])
+def test_a_work_group_has_the_shape_of_its_tile(side):
+    tile = f"[{side} x [{side} x i32]]"
+    before = kernel(
+        f"{IDS} %own = getelementptr {tile}, ptr addrspace(3) @s, i32 0, i32 %y, i32 %x;"
+        f"store i32 %x, ptr addrspace(3) %own; {BARRIER};"
+        f"%other = getelementptr {tile}, ptr addrspace(3) @s, i32 0, i32 %x, i32 %y;"
+        "%v = load i32, ptr addrspace(3) %other; %w = mul i32 %v, 2;"
+        f"%g = getelementptr {tile}, ptr addrspace(1) %p, i32 0, i32 %y, i32 %x;"
+        "store i32 %w, ptr addrspace(1) %g",
+        f"@s = internal addrspace(3) global {tile} poison",
+    )
+    verdict = changed(before, "mul i32 %v, 2", "shl i32 %v, 1")
+    assert verdict.kind == "identical" and f"of {side * side:,} threads" in verdict.notes[0]
+    assert changed(before, "%w = mul i32 %v, 2", "%u = and i32 %v, 3\n%w = mul i32 %u, 2").kind == (
+        "miscompile"
+    )
+
+
+def test_indices_that_come_from_memory():
+    before = kernel(
+        "%i = call i32 @llvm.amdgcn.workitem.id.x();"
+        "%a = getelementptr i32, ptr addrspace(1) %p, i32 %i; %k = load i32, ptr addrspace(1) %a;"
+        "%c = icmp sgt i32 %k, 300; br i1 %c, label %far, label %end;"
+        "far: %g = getelementptr i32, ptr addrspace(1) %q, i32 %k; %w = mul i32 %k, 2;"
+        "store i32 %w, ptr addrspace(1) %g; br label %end; end: %z = add i32 0, 0"
+    )
+    assert changed(before, "mul i32 %k, 2", "shl i32 %k, 1").kind == "identical"
+    assert changed(before, "%q, i32 %k", "%q, i32 %i").kind == "miscompile"
+
+
+@pytest.mark.parametrize(("space", "kind"), [(4, "identical"), (1, "miscompile")])
+def test_a_read_of_constant_memory_is_no_effect(space, kind):
+    before = kernel(
+        f"%v = load i32, ptr addrspace({space}) @k; store i32 %v, ptr addrspace(1) %p",
+        f"@k = external addrspace({space}) global i32",
+    )
+    assert changed(before, "%q)", "%q) memory(argmem: write)").kind == kind

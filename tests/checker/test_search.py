@@ -164,3 +164,48 @@ def test_past_its_budget_a_function_is_unchecked(monkeypatch):
     verdict = sampled(before, after)
     assert verdict.cause == "cannot-run" and "500 steps" in verdict.reason
     assert wb.check(before, before.replace("%s, %u", "%u, %u"), effort=8).kind == "miscompile"
+
+
+def test_the_search_for_an_input_ends_where_calls_nest_deeply():
+    """Each level's result rests on three branches, and none of them on an argument."""
+    levels = ["define i1 @g0() { ret i1 false }"]
+    for level in range(1, 7):
+        tests = (
+            f"b{i}: %c{i} = call i1 @g{level - 1}() br i1 %c{i}, label %yes, label %b{i + 1}"
+            for i in range(3)
+        )
+        body = "\n".join([*tests, "b3: ret i1 false", "yes: ret i1 true"])
+        levels.append(f"define i1 @g{level}() {{\n{body}\n}}")
+    before = define(
+        "i32 (i32 %a)",
+        "%c = call i1 @g6(); br i1 %c, label %y, label %n; y: %v = call i32 @u(i32 1); ret i32 %v;"
+        "n: ret i32 0",
+        "\n".join([*levels, "declare i32 @u(i32)"]),
+    )
+    verdict = changed(before, "@u(i32 1)", "@u(i32 2)", function="f")
+    assert (verdict.kind, verdict.cause) == ("unchecked", "unreached")
+
+
+def test_what_is_not_tried_is_stated():
+    copy = "call void @llvm.memcpy.p0.p0.i64(ptr align 4 %q, ptr align 4 %p, i64 4, i1 false)"
+    before = define("void (ptr %p, ptr %q)", f"{copy}; ret void")
+    after = define("void (ptr %p, ptr %q)", "%v = load i32, ptr %p; store i32 %v, ptr %q; ret void")
+    assert "Memory holds no poison on entry." in sampled(before, after).assumptions
+
+
+@pytest.mark.parametrize("effort", [0, 1])
+@pytest.mark.parametrize(
+    ("word", "old", "new"),
+    [
+        ("poison", "select i1 %a, i1 %b, i1 false", "and i1 %a, %b"),
+        ("undef", "xor i1 %a, %b", "select i1 %a, i1 %n, i1 %b"),
+    ],
+)
+def test_a_test_of_alive2s_may_rule_inputs_out(word, old, new, effort):
+    before = define("i1 (i1 %a, i1 %b)", f"%n = xor i1 %b, true; %r = {old}; ret i1 %r")
+    stated = f"; TEST-ARGS: -disable-{word}-input\n{before}"
+    verdict = wb.check(stated, stated.replace(old, new), effort=effort)
+    assert verdict.kind == "identical"
+    assert f"No input is {word}, as its TEST-ARGS line says." in verdict.assumptions
+    if word == "poison":
+        assert wb.check(before, before.replace(old, new), effort=effort).kind == "miscompile"

@@ -6,6 +6,7 @@ import pytest
 
 import workbench as wb
 from tests.helpers.pairs import define
+from tests.helpers.proofs import decided, is_proved
 from workbench.checker.judge import judge
 from workbench.checker.proof import decide, method
 from workbench.checker.proof.rewrites import each_rewrite_proved
@@ -201,3 +202,13 @@ def test_the_command_line_and_json_tell_a_proof_from_a_test(tmp_path, capsys):
     assert main(["opt", str(path), "-p", "fma", "--emit", "json"]) == 0
     step = json.loads(capsys.readouterr().out)["steps"][0]
     assert (step["proved"], step["method"]) == (True, "solver") and step["assumptions"]
+
+
+def test_a_restored_stack_is_no_ordinary_call():
+    load, restore = "%v = load i32, ptr %a", "call void @llvm.stackrestore.p0(ptr %s)"
+    start = "%s = call ptr @llvm.stacksave.p0(); %a = alloca i32; store i32 %x, ptr %a"
+    early, late = (
+        define("i32 (i32 noundef %x)", f"{start}; {first}; {second}; ret i32 %v")
+        for first, second in ((load, restore), (restore, load))
+    )
+    assert not is_proved(decided(early, late))
