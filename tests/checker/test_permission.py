@@ -2,9 +2,16 @@
 
 import re
 
+import numpy as np
 import pytest
 
 import workbench as wb
+from tests.helpers.pairs import define, sampled
+from workbench.checker.comparison import Comparison
+from workbench.checker.inputs.numbers import Numbers
+from workbench.checker.inputs.open import first_batch
+from workbench.checker.question import Context, Question
+from workbench.targets.chips import get_target
 
 PARAMETERS = "float %a, float %b, float %c, float %d"
 FUSED = "%r = call float @llvm.fma.f32(float %a, float %b, float %c)"
@@ -281,3 +288,26 @@ def test_a_division_that_was_guarded_must_stay_guarded():
     assert (verdict.kind, verdict.example.inputs["y"]) == ("miscompile", 0)
     assert "udiv" in verdict.example.fault
     assert wb.check(after, before).kind == "identical"
+
+
+def test_regrouping_is_not_accused_on_a_batch_without_ordinary_inputs():
+    signature, add = "float (float %a, float %b, float %c)", "fadd reassoc nsz float"
+    before, after = (
+        wb.load(define(signature, f"%s = {add} {x}, %b; %r = {add} %s, {y}; ret float %r"))
+        for x, y in (("%a", "%c"), ("%c", "%a"))
+    )
+    context = Context(get_target("haswell"))
+    programs = Question(before, before.function(), after, after.function(), context).programs
+    inputs = first_batch(Numbers(programs))
+    found = Comparison(*programs, inputs.take(np.flatnonzero(~inputs.ordinary)))
+    assert found.changed.any() and not found.wrong.any()
+
+
+def test_the_sign_of_a_zero_may_change_a_structure_that_a_call_returns():
+    before = define(
+        "double (double %x)",
+        "%z = fmul nnan nsz double %x, -0.0; %s = call {double, double} @g(double %z);"
+        "%r = extractvalue {double, double} %s, 0; ret double %r",
+        "declare {double, double} @g(double) memory(none) nounwind willreturn",
+    )
+    assert sampled(before, before.replace("@g(double %z)", "@g(double 0.0)")).kind != "miscompile"

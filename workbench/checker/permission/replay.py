@@ -23,7 +23,7 @@ from workbench.ir.core import Operand
 from workbench.numerics.arrays import Array
 from workbench.numerics.denormals import IEEE
 from workbench.sim.machine import Event
-from workbench.sim.values import ANY_UNDEF, POISON, Datum, Value, make
+from workbench.sim.values import ANY_UNDEF, POISON, Datum, Value, each_member, make
 
 _OURS = FREE | SIGN_FREE | DOUBTFUL
 _REGROUPS = {*ARITHMETIC, "llvm.fmuladd", "llvm.matrix.multiply"}
@@ -69,14 +69,18 @@ class Replay(Flow):
         settled = self.follow(event)
         self._watch_control(event)
         if not isinstance(result, Value):
+            if result and inst.details.call:
+                return each_member(functools.partial(self._other, event), result)
             return None
         if settled is None or inst.op in COPIES or inst.op == "fptrunc":
-            return nondeterminism.of_other(
-                self.program.module, event, result, self.flags_of(event), self._mode
-            )
+            return self._other(event, result)
         kept = 0 if result.marks is None else result.marks & (255 - _OURS)
         marks = settled.marks | kept
         return make(settled.data, marks) if marks.any() else Value(settled.data)
+
+    def _other(self, event: Event, result: Value) -> Value:
+        module, flags = self.program.module, self.flags_of(event)
+        return nondeterminism.of_other(module, event, result, flags, self._mode)
 
     def _watch_control(self, event: Event) -> None:
         if event.instruction.op in ("br", "switch") and event.operands:

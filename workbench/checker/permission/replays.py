@@ -23,8 +23,7 @@ class Replays:
         self._before, self._inputs, self._record = before, inputs, record
         self._denormals_free = denormals_free
         types = {inst.type.scalar for inst in before.instructions() if "reassoc" in inst.flags}
-        regroups = types and inputs.ordinary.any()
-        self._algebra = Algebra(record, inputs.ordinary, types) if regroups else None
+        self._algebra = Algebra(record, inputs.ordinary, types) if types else None
 
     def __iter__(self) -> Iterator[Replay]:
         algebra = self._algebra

@@ -120,7 +120,7 @@ def _shapes(kernel: Function, module: Module) -> tuple[list[tuple[int, ...]], bo
     total = sizes[-1] if meant else _USUAL_THREADS
     shapes: list[tuple[int, ...]] = [(total >> halvings,) for halvings in range(4)]
     if "llvm.amdgcn.workitem.id.y" in names:
-        tiles = [*tile_shapes(module, names), (32, 8), (16, 16), (8, 8)]
+        tiles: list[tuple[int, ...]] = [*tile_shapes(module, names), (32, 8), (16, 16), (8, 8)]
         if "llvm.amdgcn.workitem.id.z" in names:
             tiles = [(8, 8, 4), (4, 4, 4), *tiles]
         shapes = [*tiles, *shapes]
