@@ -75,7 +75,10 @@ def judge(before: Module, after: Module, context: Context, function: str | None 
     promises = Promises(ModuleChanges(before, after), context.target)
     questions, verdicts = [], []
     for old in olds:
-        if new := _counterpart(before, old, after, alone=len(olds) == 1):
+        new = _counterpart(before, old, after, alone=len(olds) == 1)
+        if new and function is None and _is_specialised(old, new, after):
+            continue
+        if new:
             questions.append(Question(before, old, after, new, context, promises))
         elif function is not None or not old.is_discardable:
             lost = "the new version does not define it"
@@ -94,6 +97,13 @@ def entry_points(module: Module) -> list[Function]:
     outer = [each for each in module.definitions if not each.is_local]
     inner = {callee for each in outer for callee in reached_from(module, each)}
     return outer + [each for each in module.definitions if each not in inner]
+
+
+def _is_specialised(old: Function, new: Function, after: Module) -> bool:
+    """A local function that was called through a pointer, and now suits its direct callers."""
+    if not old.is_local or signature_of(old) == signature_of(new):
+        return False
+    return new not in entry_points(after)
 
 
 def _counterpart(before: Module, old: Function, after: Module, *, alone: bool) -> Function | None:

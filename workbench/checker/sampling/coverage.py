@@ -13,6 +13,7 @@ from workbench.analysis.dominators import (
 )
 from workbench.checker.execution.programs import Program
 from workbench.checker.promises.inference import Inference
+from workbench.checker.question import signature_of
 from workbench.checker.sampling.live_edges import live_edges
 from workbench.ir.core import Block, Function, Instruction, Operand
 
@@ -59,7 +60,8 @@ class Coverage:
             kept = {each.name for each in other.reached}
             for function in program.reached:
                 # One that the original reached only through a pointer has a verdict of its own.
-                is_split_off = side and function.name not in other.module.by_name
+                twin = other.module.by_name.get(function.name)
+                is_split_off = side and (not twin or signature_of(twin) != signature_of(function))
                 if function is program.function or (
                     function.is_local and (is_split_off or function.name in kept)
                 ):
