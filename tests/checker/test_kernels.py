@@ -134,6 +134,19 @@ def test_indices_that_come_from_memory():
     )
     assert changed(before, "mul i32 %k, 2", "shl i32 %k, 1").kind == "identical"
     assert changed(before, "%q, i32 %k", "%q, i32 %i").kind == "miscompile"
+    with_id = before.replace("mul i32 %k, 2", "mul i32 %i, 2")
+    assert changed(with_id, "mul i32 %i, 2", "mul i32 0, 2").kind == "miscompile"
+
+
+def test_pointers_that_come_from_memory():
+    before = kernel(
+        "%b = call i32 @llvm.amdgcn.workgroup.id.x(); %i = call i32 @llvm.amdgcn.workitem.id.x();"
+        "%a = getelementptr ptr, ptr addrspace(1) %p, i32 %b; %row = load ptr, ptr addrspace(1) %a;"
+        "%g = getelementptr i32, ptr %row, i32 %i; %w = mul i32 %i, 2; store i32 %w, ptr %g"
+    )
+    assert changed(before, "mul i32 %i, 2", "shl i32 %i, 1").kind == "identical"
+    verdict = changed(before, "%p, i32 %b", "%p, i32 0")
+    assert verdict.kind == "miscompile" and "one thread (work-group 1, thread" in str(verdict)
 
 
 @pytest.mark.parametrize(("space", "kind"), [(4, "identical"), (1, "miscompile")])

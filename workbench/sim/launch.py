@@ -113,18 +113,21 @@ def execute(
     world: World | None = None,
     original: Run | None = None,
     choice: int = 0,
+    within: Rows | None = None,
 ) -> Run:
     """Undefined behaviour stops its trial and is recorded, or is raised if `raise_faults`.
 
     `variables` has the bytes that global variables start with, a row for each trial. A `world`
     makes up what the module does not define, and holds the run to all of LangRef. A new version
     runs in what was made up for the `original`. `choice` is explained in `choices.py`.
+    With `within`, each trial is one thread of that launch, which the world picks.
     """
     extents = [each if isinstance(each, tuple) else (each, 1, 1) for each in (grid, threads)]
     if world and module is not world.before:
         module = completed(module, world.before)
     m = Machine(module, function, target, Rows(trials, *extents))
     m.raise_faults, m.watcher, m.given_globals, m.choice = raise_faults, watcher, variables, choice
+    m.launch = within or m.rows
     if world:
         m.addresses = AddressSpace(world.placements, choice)
         m.outside = Outside(m, world, original.machine.outside if original else None)

@@ -109,6 +109,7 @@ class Machine:
         self.raise_faults = False
         self.watcher: Watcher | None = None
         self.outside: Outside | None = None  # makes up what the module does not define
+        self.launch = rows  # or a larger one, of which each trial is one thread
         self.choice = 0  # which way to go where LangRef leaves one open
         self.choices: dict[str, Array] = {}  # by kind: the trials that met such a place
         # Of a new version, by row: the first use that allows no undef and may have got some.

@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from workbench.checker.execution.programs import Program, reached_from
+from workbench.ir.address_spaces import SHARED_SPACE
 from workbench.ir.constants import Const
 from workbench.ir.core import Function, Module
+from workbench.ir.opcodes import opcode
 from workbench.ir.work_group import (
     group_sizes,
     launch_of,
@@ -15,7 +17,7 @@ from workbench.ir.work_group import (
     stated_sizes,
     tile_shapes,
 )
-from workbench.sim.machine import Extent
+from workbench.sim.machine import Extent, Rows
 from workbench.sim.waves import lanes_in_step
 from workbench.targets.chips import Target
 
@@ -80,15 +82,27 @@ def with_group_of(program: Program, threads: int) -> Program:
     return _on(program, _shape((program,), threads), program.grid)
 
 
-def as_one_thread(program: Program) -> Program | None:
-    """None if it may not be launched so, or needs a whole wavefront."""
-    module, function = program.module, program.function
-    if 1 not in group_sizes(function, module) or launch_of(function):
+def thread_by_thread(before: Program, after: Program) -> tuple[Program, Program] | None:
+    """With one thread of the launch in each trial. None if threads work together."""
+    is_same = (before.shape, before.grid) == (after.shape, after.grid)
+    if not before.shape or not is_same or _cooperates(before) or _cooperates(after):
         return None
-    names = (inst.details.callee for inst in program.instructions())
+    launch = Rows(1, before.grid, before.shape)
+    first, second = (
+        replace(each, threads=1, grid=(1, 1, 1), shape=None, within=launch)
+        for each in (before, after)
+    )
+    return first, second
+
+
+def _cooperates(program: Program) -> bool:
+    names = [inst.details.callee for inst in program.instructions()]
     if any(_SEES_OTHER_LANES.match(x) and not _THREAD_ID.match(x) for x in names):
-        return None
-    return replace(program, threads=1, grid=(1, 1, 1), shape=None)
+        return True
+    types = {each.type for each in program.constants}
+    types |= {each.type for function in program.reached for each in function.values().values()}
+    shares = any(each.scalar.address_space == SHARED_SPACE for each in types)
+    return shares or any(opcode(op).barrier for op in program.ops)
 
 
 def enlarged(program: Program, original: Program) -> Program:

@@ -21,7 +21,7 @@ from workbench.numerics.formats import FloatFormat
 from workbench.sim.faults import Ending
 from workbench.sim.launch import execute
 from workbench.sim.library.names import is_folded
-from workbench.sim.machine import Event, Extent, Observer, Watcher
+from workbench.sim.machine import Event, Extent, Observer, Rows, Watcher
 from workbench.sim.values import POISON, Datum, Value
 from workbench.targets.chips import Target
 
@@ -47,6 +47,7 @@ class Program:
     variables: Mapping[str, tuple[Type, int]] = field(default_factory=dict)
     grid: Extent = (1, 1, 1)
     shape: Extent | None = None  # of a work-group, if its threads do not all lie along x
+    within: Rows | None = None  # a launch of which each trial is just one thread
     flips_zeros: bool = False  # each zero that has `nsz` gets the other sign
     choice: int = 0  # which way it goes where LangRef leaves one open
     effort: float = 1  # its budget of work is multiplied by this
@@ -162,6 +163,7 @@ class Program:
             world=inputs.world,
             original=original and original.run,
             choice=self.choice,
+            within=self.within,
         )
         outputs = outputs_of_value(run, self.function.header, len(inputs), self.threads)
         for index, buffer in buffers.items():

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from workbench.checker.comparison import Comparison
-from workbench.checker.execution.programs import Program
+from workbench.checker.execution.launches import thread_by_thread
+from workbench.checker.execution.programs import Program, Unrunnable
 from workbench.checker.inputs.numbers import FEWEST_TRIALS
 from workbench.checker.permission.flushing import flushes
 from workbench.checker.question import Question, signature_of
@@ -24,8 +25,7 @@ _PERMISSIONS = ("contract", "reassoc", "arcp", "nsz", "nnan", "ninf")
 
 def sample(question: Question, earlier: Verdict | None = None) -> Verdict:
     try:
-        search = Search(question)
-        search.run()
+        search = _searched(question)
     except CANNOT_RUN as error:
         return Verdict("unchecked", str(error), cause="cannot-run")
     defined = [each for each in search.counted if len(each.inputs)]
@@ -50,6 +50,18 @@ def sample(question: Question, earlier: Verdict | None = None) -> Verdict:
     allowed = "the settings ask" if question.context.requested else _what_permits(search.before)
     reason = f"results differ on {found.changed:,} of {inputs}, only as {allowed}"
     return replace(found, kind="permitted", reason=reason)
+
+
+def _searched(question: Question) -> Search:
+    try:
+        (search := Search(question)).run()
+    except Unrunnable:
+        if question.context.inputs is not None or not (
+            alone := thread_by_thread(*question.programs)
+        ):
+            raise
+        (search := Search(question, alone)).run()
+    return search
 
 
 def miscompile(question: Question, comparisons: Sequence[Comparison]) -> Verdict:
@@ -128,7 +140,7 @@ def _named(spots: list[Spot], search: Search) -> str:
 
 def _assumptions(search: Search) -> Iterator[str]:
     yield "Inputs that were not tried behave like those that were."
-    if search.after.threads > 1:
+    if search.after.threads > 1 or search.after.within:
         yield "The work-groups that were run stand for every launch."
     if search.apart:
         yield f"No other pointer overlaps {', '.join(search.apart.values())}."
@@ -154,6 +166,8 @@ def _notes(search: Search) -> Iterator[str]:
             f"{after.threads:,}. A matrix instruction counts as an exact dot product, which "
             "`reassoc contract` allows."
         )
+    elif before.within:
+        yield f"Each input was run by one thread, out of {before.within.count:,}."
     elif before.threads > 1:
         groups = counted(before.threads // before.group, "work-group")
         yield f"Both versions were run by {groups} of {counted(before.group, 'thread')}."

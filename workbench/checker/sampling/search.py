@@ -10,7 +10,7 @@ import numpy as np
 from workbench.checker.comparison import Comparison
 from workbench.checker.execution.batch import Inputs
 from workbench.checker.execution.global_variables import written_internals
-from workbench.checker.execution.launches import as_one_thread, enlarged, with_group_of
+from workbench.checker.execution.launches import enlarged, thread_by_thread, with_group_of
 from workbench.checker.execution.programs import Program, Unrunnable, is_matrix_instruction
 from workbench.checker.inputs.argument_uses import has_loops, work_of
 from workbench.checker.inputs.generate import Generator
@@ -113,6 +113,8 @@ class Search:
 
     def _usual(self) -> None:
         """On plain arrays if it can be; else on memory that is made up as it is used."""
+        if self.before.within:
+            return self._usual_open()
         try:
             self._generator = generator = Generator(self._numbers, self.apart)
             generator.learn_types_from(self.after)
@@ -325,10 +327,8 @@ class Search:
 
     def _one_thread(self) -> None:
         """Many threads get only arrays, too small for the indices that a kernel finds in memory."""
-        if not self.before.threads == self.after.threads > 1 or not self.unreached():
-            return
-        if (before := as_one_thread(self.before)) and (after := as_one_thread(self.after)):
-            alone = Search(self._question, (before, after))
+        if self.unreached() and (programs := thread_by_thread(self.before, self.after)):
+            alone = Search(self._question, programs)
             alone.run()
             self._tried += alone._tried
             self.counted += [each for each in alone.counted if each.wrong.any() or each.doubt]

@@ -28,11 +28,13 @@ def _coordinate(flat: Array, extent: Extent, axis: int) -> Array | int:
 
 def _query(m: Machine, name: str, axis: int) -> Array | int:
     """By OpenCL's name for it."""
-    rows = m.rows
+    rows, index = m.launch, m.rows.index
+    if m.outside and rows is not m.rows:
+        index = np.array([m.outside.trial_of(row).thread_in(rows.count) for row in index.tolist()])
     if axis >= len(_AXES):
         return int(not name.endswith("_id"))
-    local = _coordinate(rows.index, rows.group, axis)
-    group = _coordinate(rows.index // rows.threads, rows.grid, axis)
+    local = _coordinate(index, rows.group, axis)
+    group = _coordinate(index // rows.threads, rows.grid, axis)
     answers = {"local_id": local, "group_id": group, "global_id": group * rows.group[axis] + local}
     answers |= {"local_size": rows.group[axis], "num_groups": rows.grid[axis]}
     return answers.get(name, rows.group[axis] * rows.grid[axis])
@@ -85,7 +87,7 @@ def count_lower_lanes(m: Machine, site: Site, mask: Value, start: Value) -> Valu
 
 
 def _dimensions(m: Machine) -> int:
-    sizes = zip(m.rows.grid, m.rows.group, strict=True)
+    sizes = zip(m.launch.grid, m.launch.group, strict=True)
     return max((axis + 1 for axis, size in enumerate(sizes) if size != (1, 1)), default=1)
 
 
@@ -101,14 +103,14 @@ def _table(m: Machine, name: str, bytes: bytes) -> Value:
 @handles("llvm.amdgcn.implicitarg.ptr")
 def implicit_arguments(m: Machine, site: Site) -> Value:
     """As code object version 5 has them: the grid, the group's size, and at byte 64 the rank."""
-    fields = struct.pack("<3I3H46xH190x", *m.rows.grid, *m.rows.group, _dimensions(m))
+    fields = struct.pack("<3I3H46xH190x", *m.launch.grid, *m.launch.group, _dimensions(m))
     return _table(m, "the implicit arguments", fields)
 
 
 @handles("llvm.amdgcn.dispatch.ptr")
 def dispatch_packet(m: Machine, site: Site) -> Value:
-    threads = [groups * size for groups, size in zip(m.rows.grid, m.rows.group, strict=True)]
-    fields = struct.pack("<2xH3H2x3I40x", _dimensions(m), *m.rows.group, *threads)
+    threads = [groups * size for groups, size in zip(m.launch.grid, m.launch.group, strict=True)]
+    fields = struct.pack("<2xH3H2x3I40x", _dimensions(m), *m.launch.group, *threads)
     return _table(m, "the dispatch packet", fields)
 
 

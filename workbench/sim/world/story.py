@@ -13,6 +13,8 @@ _ENDINGS = {Ending.UNWOUND: "unwinds", Ending.STOPPED: "does not return"}
 
 def story(outside: Outside, index: int) -> Iterator[str]:
     trial, row = outside.world.trial(index), index * outside.m.rows.per_trial
+    if (launch := outside.m.launch) is not outside.m.rows:
+        yield f"it is run by one thread{launch.describe(trial.thread_in(launch.count))}"
     for contents in list(trial.contents.values()):
         drawn = sorted(contents.drawn, key=lambda each: each.offset)
         shown = []

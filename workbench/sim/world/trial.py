@@ -140,6 +140,10 @@ class Trial:
     def _has(self, trait: int, percent: int) -> bool:
         return mixed(self.seed, trait) % 100 < percent
 
+    def thread_in(self, count: int) -> int:
+        """Often one of the first, which pass a kernel's tests against small sizes."""
+        return mixed(self.seed, 22) % min(count, pick(mixed(self.seed, 23), (4, 16, count)))
+
     def contents_of(self, key: tuple[int, ...], label: str, owner: Object | None) -> "Contents":
         if key not in self.contents:
             self.contents[key] = Contents(self, mixed(self.seed, *key), label, owner)
