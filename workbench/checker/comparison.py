@@ -19,7 +19,7 @@ from workbench.checker.execution.programs import Program
 from workbench.checker.execution.races import NO_RACES, Races
 from workbench.checker.execution.results import Result, pairs_of
 from workbench.checker.permission.choices import other_choices, uses_of_undef
-from workbench.checker.permission.decide import Permission, leaves_choices
+from workbench.checker.permission.decide import Permission, Ruling, leaves_choices
 from workbench.ir.core import Function
 from workbench.numerics.arrays import Array
 from workbench.sim.faults import Ending, Fault, Unsupported
@@ -166,19 +166,22 @@ class Comparison:
             self.doubt = "results differ where the original's depend on undef, which may allow it"
 
     def _apply_permission(self, stopped: Array) -> None:
-        # Some ordinary inputs come along, differing or not: they show which form was taken.
         ordinary = self.inputs.ordinary & ~stopped
         affordable = int(_MOST_VALUES * self.before.effort) // self.work
-        # So few can show that nothing allows a difference, but not that something does.
-        too_few = affordable < _FEWEST_TRIALS
-        first = _first(ordinary, min(_ORDINARY_TRIALS, affordable * 2 // 3))
-        first = _first(ordinary & self.wrong, affordable) if too_few else first
-        chosen = first | _first(self.wrong & ~first, affordable - int(first.sum()))
-        trials, skipped = np.flatnonzero(chosen), self.wrong & ~chosen
-        if too_few and not first.any():
-            self.doubt, self.wrong = _BEYOND_BUDGET, np.zeros_like(self.wrong)
+        if affordable >= _FEWEST_TRIALS:
+            # Some ordinary inputs come along, differing or not: they show which form was taken.
+            witnesses = _first(ordinary, min(_ORDINARY_TRIALS, affordable * 2 // 3))
+            self._rule_on(witnesses, affordable, stopped)
             return
-        fixed = self.fixed
+        # So few can show that nothing allows a difference, but not that something does.
+        witnesses = _first(ordinary & self.wrong, affordable)
+        if not witnesses.any() or self._rule_on(witnesses, affordable, stopped).permits_all:
+            self.doubt, self.wrong = _BEYOND_BUDGET, np.zeros_like(self.wrong)
+
+    def _rule_on(self, witnesses: Array, count: int, stopped: Array) -> Ruling:
+        """On those trials, and on differing ones up to that count in all."""
+        chosen = witnesses | _first(self.wrong & ~witnesses, count - int(witnesses.sum()))
+        trials, skipped, fixed = np.flatnonzero(chosen), self.wrong & ~chosen, self.fixed
         rest = self._by_trial(self.forbidden[fixed:]) | stopped
         permission = Permission(
             self.before, self.after, self.inputs.take(trials), stops=bool(stopped.any())
@@ -191,10 +194,9 @@ class Comparison:
         self.forbidden[fixed:] = [each & rest[:, None] for each in self.forbidden[fixed:]]
         self.unjudged = skipped.copy()
         self.unjudged[trials] = ruling.unjudged
-        self.doubt = (
-            _BEYOND_BUDGET if too_few and ruling.permits_all else ruling.doubt or self.doubt
-        )
+        self.doubt = ruling.doubt or self.doubt
         self.wrong = (self._by_trial(self.forbidden) | rest) & ~skipped & (not ruling.doubt)
+        return ruling
 
     def _apply_choices(self, trials: Array, kinds: set[str]) -> Array:
         """It gives the trials in which the original, going another way, has the new results."""

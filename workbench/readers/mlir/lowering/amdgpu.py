@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from workbench.ir import amdgpu_calls as calls
-from workbench.ir.address_spaces import FAT_POINTER_SPACE, SHARED_SPACE
+from workbench.ir.address_spaces import FAT_POINTER_SPACE, GENERIC_SPACE, GLOBAL_SPACE, SHARED_SPACE
 from workbench.ir.amdgpu_calls import BLGP_NAMES, BufferOp, ChipOp, MatrixOp
 from workbench.ir.mlir_types import MemRefType, ValueType, element_bits
 from workbench.ir.tokens import quoted
@@ -182,7 +182,8 @@ def gather_to_shared(op: Op) -> None:
     bits = op.attribute("transferType", ValueType).bits
     known_attributes(op, {})
     op.check(bits in (8, 16, 32, 96, 128), f"moves 8, 16, 32, 96 or 128 bits a lane, not {bits}")
-    source = _element_at(op, "source", "indices", (0, 1, FAT_POINTER_SPACE), "global memory")
+    spaces = GENERIC_SPACE, GLOBAL_SPACE, FAT_POINTER_SPACE
+    source = _element_at(op, "source", "indices", spaces, "global memory")
     target = _element_at(op, "target", "target_indices", [SHARED_SPACE], "shared memory")
     op.writer.do(
         call("amdgcn.load.to.lds", "void", source, target, f"i32 {bits // 8}, i32 0, i32 0")

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 
-from workbench.ir.address_spaces import FAT_POINTER_SPACE, PRIVATE_SPACE, SHARED_SPACE
+from workbench.ir.address_spaces import FAT_POINTER_SPACE, GLOBAL_SPACE, PRIVATE_SPACE, SHARED_SPACE
 from workbench.ir.mlir_types import MemRefType, ValueType
 from workbench.ir.types import Type, parse_type, pointer, vector
 from workbench.readers.mlir.syntax.scanner import STRING, Scanner
@@ -27,8 +27,8 @@ _ELEMENT = re.compile(
     r"(?:index|bf16|f(?:16|32|64|80|128)|[su]?i[1-9][0-9]{0,2}|f4E2M1FN|f6E2M3FN|f6E3M2FN"
     r"|f8E(?:4M3(?:FN|FNUZ|B11FNUZ)?|5M2(?:FNUZ)?|3M4|8M0FNU))\b"
 )
-_NAMED_SPACES = {"global": 1, "workgroup": SHARED_SPACE, "private": PRIVATE_SPACE}
-_NAMED_SPACES |= {"fat_raw_buffer": FAT_POINTER_SPACE, "storage_buffer": 1}
+_NAMED_SPACES = {"global": GLOBAL_SPACE, "workgroup": SHARED_SPACE, "private": PRIVATE_SPACE}
+_NAMED_SPACES |= {"fat_raw_buffer": FAT_POINTER_SPACE, "storage_buffer": GLOBAL_SPACE}
 
 
 class Flattened(ValueType):
