@@ -69,9 +69,13 @@ def instcombine(folder: Path) -> Iterator[Case]:
 
 
 def programs(_: Path) -> Iterator[Case]:
+    return through_o2(sorted((Path(__file__).parent / "programs").iterdir()))
+
+
+def through_o2(paths: Sequence[Path]) -> Iterator[Case]:
     """clang's -O0 forbids inlining. Its -O2 runs no pass here, and leaves that to llvm:O2."""
     for flags in ("-O0", "-O2"):
-        for path in sorted((Path(__file__).parent / "programs").iterdir()):
+        for path in paths:
             verdicts = partial(of_changed_functions, path, "llvm:O2", flags)
             yield Case(path.name, f"C and C++ from {flags}", verdicts)
 
@@ -120,12 +124,15 @@ def main() -> int:
     add("--every", metavar="N", type=int, default=1, help="a sample: every Nth case")
     add("--start", metavar="K", type=int, default=0, help="where that sample starts")
     add("--list", choices=("none", "misses", "all"), default="none", help="a line for each verdict")
+    add("--files", nargs="+", type=Path, default=[], help="your own C or C++, in place of a corpus")
     args = parser.parse_args()
     if not (folder := os.environ.get("WORKBENCH_REFERENCE")):
         parser.error("set WORKBENCH_REFERENCE to the folder of reference data")
     if unknown := set(args.corpora) - set(CORPORA):
         parser.error(f"there is no corpus {min(unknown)}")
-    cases = [case for name in args.corpora or CORPORA for case in CORPORA[name](Path(folder))]
+    names = args.corpora or ([] if args.files else CORPORA)
+    cases = [case for name in names for case in CORPORA[name](Path(folder))]
+    cases += through_o2(args.files)
     cases = [case for case in cases if re.search(args.only, f"{case.row}: {case.name}")]
     rows = measure(cases[args.start :: args.every], args.list)
     table = [

@@ -74,11 +74,8 @@ def judge(before: Module, after: Module, context: Context, function: str | None 
     olds = entry_points(before) if function is None else [before.function(function)]
     promises = Promises(ModuleChanges(before, after), context.target)
     questions, verdicts = [], []
-    for old in olds:
-        new = _counterpart(before, old, after, alone=len(olds) == 1)
-        if new and function is None and _is_specialised(old, new, after):
-            continue
-        if new:
+    for old in _without_specialised(olds, after):
+        if new := _counterpart(before, old, after, alone=len(olds) == 1):
             questions.append(Question(before, old, after, new, context, promises))
         elif function is not None or not old.is_discardable:
             lost = "the new version does not define it"
@@ -99,11 +96,13 @@ def entry_points(module: Module) -> list[Function]:
     return outer + [each for each in module.definitions if each not in inner]
 
 
-def _is_specialised(old: Function, new: Function, after: Module) -> bool:
-    """A local function that was called through a pointer, and now suits its direct callers."""
-    if not old.is_local or signature_of(old) == signature_of(new):
-        return False
-    return new not in entry_points(after)
+def _without_specialised(olds: list[Function], after: Module) -> list[Function]:
+    """A local function whose signature now suits its direct callers is judged through them."""
+    news = {old: new for old in olds if (new := after.by_name.get(old.name)) and new.blocks}
+    changed = {x for x in news if x.is_local and signature_of(x) != signature_of(news[x])}
+    callers = (news[each] for each in news.keys() - changed) if changed else ()
+    called = {callee for each in callers for callee in reached_from(after, each)}
+    return [each for each in olds if each not in changed or news[each] not in called]
 
 
 def _counterpart(before: Module, old: Function, after: Module, *, alone: bool) -> Function | None:
