@@ -138,14 +138,8 @@ def _through(passes: Sequence[Step], whole: Verdict) -> Verdict | None:
     for each in passes:
         if each.text_only or name not in each.before.by_name:
             return None
-        found.append(
-            judge(
-                each.before,
-                each.after,
-                Context(each.target, ruled_out=_ruled_out(each.before)),
-                name,
-            )
-        )
+        context = Context(each.target, ruled_out=_ruled_out(each.before))
+        found.append(judge(each.before, each.after, context, name))
         if not _clears(found[-1]):
             return None
     if not found:
