@@ -156,3 +156,17 @@ def test_a_read_of_constant_memory_is_no_effect(space, kind):
         f"@k = external addrspace({space}) global i32",
     )
     assert changed(before, "%q)", "%q) memory(argmem: write)").kind == kind
+
+
+def test_rounding_that_only_one_thread_sees_is_reported():
+    pair = "%m = fmul contract float %v, %v; %w = fadd contract float %m, %v"
+    before = kernel(
+        "%i = call i32 @llvm.amdgcn.workitem.id.x();"
+        "%a = getelementptr i32, ptr addrspace(1) %p, i32 %i; %k = load i32, ptr addrspace(1) %a;"
+        "%c = icmp sgt i32 %k, 300; br i1 %c, label %far, label %end;"
+        "far: %g = getelementptr float, ptr addrspace(1) %q, i32 %k;"
+        f"%v = load float, ptr addrspace(1) %g; {pair};"
+        "store float %w, ptr addrspace(1) %g; br label %end; end: %z = add i32 0, 0"
+    )
+    fused = "call contract float @llvm.fma.f32(float %v, float %v, float %v)"
+    assert changed(before, "fadd contract float %m, %v", fused).kind == "permitted"

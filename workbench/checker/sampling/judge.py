@@ -56,9 +56,8 @@ def _searched(question: Question) -> Search:
     try:
         (search := Search(question)).run()
     except Unrunnable:
-        if question.context.inputs is not None or not (
-            alone := thread_by_thread(*question.programs)
-        ):
+        alone = thread_by_thread(*question.programs)
+        if not alone or question.context.inputs is not None:
             raise
         (search := Search(question, alone)).run()
     return search

@@ -331,7 +331,7 @@ class Search:
             alone = Search(self._question, programs)
             alone.run()
             self._tried += alone._tried
-            self.counted += [each for each in alone.counted if each.wrong.any() or each.doubt]
+            self.counted += [each for each in alone.counted if each.changed.any() or each.doubt]
             self.doubt = self.doubt or alone.doubt
 
     def _internal_variables(self) -> None:
@@ -349,6 +349,7 @@ class Search:
     def _try_with_open(self, variable: str, inputs: Inputs) -> Comparison | None:
         self._tried.append(found := Comparison(self.before, self.after, inputs, self._work))
         if not found.wrong.any():
+            self.counted += [found] if found.changed.any() else []
             return found
         self.doubt = f"results differ for values of @{variable} that earlier calls may leave"
         return None

@@ -25,7 +25,8 @@ _PARENTS = 5  # for each edge
 _MOST_CHILDREN = 20  # likewise
 _MOST_EDGES = 16  # in one batch
 _MOST_ATTEMPTS = 4  # batches that aim at one edge
-_MOST_ALONE = 4
+_MOST_ALONE = 4  # batches of one trial
+_BEYOND_REPAIR = ("step-limit", "round-limit", "endless", "trap")
 _REPAIRS_OF_ONE = 2  # of a promising trial
 _MOST_REPAIRED, _MOST_REPAIRS = 24, 6  # trials in one batch; batches in a row that have no others
 
@@ -107,11 +108,7 @@ class Frontier:
 
     def _repaired(self, comparison: Comparison, promising: list[int]) -> Iterator[Inputs]:
         """Not those that ran too long, which would cost as much again."""
-        faults = (
-            x
-            for x in comparison.undefined
-            if x.kind not in ("step-limit", "round-limit", "endless", "trap")
-        )
+        faults = (x for x in comparison.undefined if x.kind not in _BEYOND_REPAIR)
         lost = [trial for fault in faults for trial in np.flatnonzero(fault.trials).tolist()]
         if not lost:
             return
