@@ -159,7 +159,10 @@ def test_a_read_of_constant_memory_is_no_effect(space, kind):
 
 
 def test_rounding_that_only_one_thread_sees_is_reported():
-    pair = "%m = fmul contract float %v, %v; %w = fadd contract float %m, %v"
+    pair = (
+        "%s = fmul float %v, %v; %n = fneg float %s;"
+        "%m = fmul contract float %v, %v; %w = fadd contract float %m, %n"
+    )
     before = kernel(
         "%i = call i32 @llvm.amdgcn.workitem.id.x();"
         "%a = getelementptr i32, ptr addrspace(1) %p, i32 %i; %k = load i32, ptr addrspace(1) %a;"
@@ -168,5 +171,5 @@ def test_rounding_that_only_one_thread_sees_is_reported():
         f"%v = load float, ptr addrspace(1) %g; {pair};"
         "store float %w, ptr addrspace(1) %g; br label %end; end: %z = add i32 0, 0"
     )
-    fused = "call contract float @llvm.fma.f32(float %v, float %v, float %v)"
-    assert changed(before, "fadd contract float %m, %v", fused).kind == "permitted"
+    fused = "call contract float @llvm.fma.f32(float %v, float %v, float %n)"
+    assert changed(before, "fadd contract float %m, %n", fused).kind == "permitted"

@@ -107,9 +107,17 @@ class Search:
         # One that shows the original defined for the first time has something to report.
         is_first = len(comparison.inputs) and not any(len(each.inputs) for each in self.counted)
         self._tried.append(comparison)
-        if counts or is_first or comparison.wrong.any():
+        if counts or is_first or comparison.wrong.any() or self._differs_further_on(comparison):
             self.counted.append(comparison)
         return comparison
+
+    def _differs_further_on(self, comparison: Comparison) -> bool:
+        """Bits differ, as they may, on inputs that reach a block which no counted ones did."""
+        if comparison.after is not self.after or not comparison.changed.any():
+            return False
+        changed = comparison.changed & ~comparison.inputs.has_undefined_arguments
+        known = {key for each in self.counted for key in each.reached}
+        return any((x & changed).any() for key, x in comparison.reached.items() if key not in known)
 
     def _usual(self) -> None:
         """On plain arrays if it can be; else on memory that is made up as it is used."""
@@ -347,10 +355,10 @@ class Search:
                 self._steer(first, run)
 
     def _try_with_open(self, variable: str, inputs: Inputs) -> Comparison | None:
-        self._tried.append(found := Comparison(self.before, self.after, inputs, self._work))
+        found = Comparison(self.before, self.after, inputs, self._work)
         if not found.wrong.any():
-            self.counted += [found] if found.changed.any() else []
-            return found
+            return self._add(found, False)
+        self._tried.append(found)
         self.doubt = f"results differ for values of @{variable} that earlier calls may leave"
         return None
 
