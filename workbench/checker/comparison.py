@@ -158,9 +158,11 @@ class Comparison:
         stretched = self._by_trial([stretches_undef(a.value, b.value) for a, b in pairs.both()])
         stretched &= ~self.inputs.has_undefined_arguments & ~self.wrong & ~self.unjudged
         stretched &= stretched.any() and self.before.has_undef
-        # Where a local lies is a choice too, which shows if a pointer's bytes are read as data.
-        chosen = old.chose[self.kept] | bool(self.after.choice) | _has_heap(old)
-        if (suspects := (self.wrong | stretched) & chosen).any():
+        suspects = self.wrong | stretched
+        # Where the heap lies is a choice too, which shows if a pointer's bytes are read as data.
+        if suspects.any() and not (self.after.choice or _has_heap(old)):
+            suspects &= old.chose[self.kept]
+        if suspects.any():
             stretched &= ~self._apply_choices(np.flatnonzero(suspects), set(old.run.choices))
         if stretched.any():
             self.doubt = "results differ where the original's depend on undef, which may allow it"

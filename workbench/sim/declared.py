@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from workbench.analysis.effects import call_attributes
 from workbench.ir.constants import poison
 from workbench.ir.core import Function
@@ -15,7 +13,7 @@ from workbench.sim.faults import NoModel, Unknown
 from workbench.sim.library import heap, numbers, output, strings  # noqa: F401  (they enter models)
 from workbench.sim.library.names import is_annotated, is_folded, is_library
 from workbench.sim.library.table import model_of
-from workbench.sim.machine import Machine, both
+from workbench.sim.machine import Machine, both, either
 from workbench.sim.ops.table import handler_for
 from workbench.sim.program import Site
 from workbench.sim.promises import enforce
@@ -88,12 +86,12 @@ def fits_signature(site: Site, callee: Function) -> bool:
 
 def _apart(m: Machine, rows: Array, call: Callable[[], Datum | None]) -> Datum | None:
     """What a call does in one trial must not depend on which others are run with it."""
-    active, results, thrown = m.active, [], np.zeros(m.rows.count, bool)
+    active, results, thrown = m.active, [], None
     for part in (rows, ~rows):
         m.active, m.thrown = both(active, part), None
         results.append(call())
-        thrown |= False if m.thrown is None else m.thrown
-    m.active, m.thrown = m.living(active), thrown if thrown.any() else None
+        thrown = either(thrown, m.thrown)
+    m.active, m.thrown = m.living(active), thrown
     first, second = results
     return first and second and blend_members(rows[:, None], first, second)
 

@@ -17,6 +17,7 @@ from workbench.ir.address_spaces import CONSTANT_SPACE
 from workbench.ir.attributes import Attributes, Memory, ModRef
 from workbench.ir.core import Function, Instruction, Module, Operand, Parameter
 from workbench.ir.opcodes import opcode
+from workbench.targets.resolve import family_of
 
 _REPLACEABLE = ("weak", "linkonce")  # the linker may pick another body
 
@@ -111,7 +112,7 @@ class Inference:
                 yield Memory(none, none, none, access)
 
     def _is_constant_space(self, space: int) -> bool:
-        return space == CONSTANT_SPACE and self.module.triple.startswith(("amdgcn", "nvptx"))
+        return space == CONSTANT_SPACE and family_of(self.module.triple) in ("amdgpu", "nvptx")
 
     def _is_constant(self, name: str) -> bool:
         variable = self.module.globals_by_name.get(name)

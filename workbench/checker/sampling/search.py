@@ -45,7 +45,7 @@ _NEVER_COUNTED_TO = 2**20  # a larger constant is a guard against overflow, or a
 
 
 class Search:
-    """`counted` has the comparisons that a verdict reports. Others count only if they fail."""
+    """`counted` has the comparisons that a verdict reports. Others count if they show more."""
 
     def __init__(self, question: Question, programs: tuple[Program, Program] | None = None) -> None:
         self._question, self._context = question, question.context
@@ -335,7 +335,7 @@ class Search:
 
     def _one_thread(self) -> None:
         """Many threads get only arrays, too small for the indices that a kernel finds in memory."""
-        if self.unreached() and (programs := thread_by_thread(self.before, self.after)):
+        if (programs := thread_by_thread(self.before, self.after)) and self.unreached():
             alone = Search(self._question, programs)
             alone.run()
             self._tried += alone._tried

@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from operator import methodcaller
@@ -18,6 +18,7 @@ from workbench.checker.steering.goals import ANY, Goals
 from workbench.checker.steering.repairs import repair
 from workbench.checker.steering.trace import Path, Trace
 from workbench.ir.core import Function
+from workbench.sim.faults import Fault
 from workbench.sim.values import wrapped
 from workbench.sim.world.edits import Edits
 
@@ -74,9 +75,9 @@ class Frontier:
     def _crowded_out(self, latest: Comparison, promising: list[int]) -> Inputs | None:
         """Trials share one budget of steps, so one that ran out of it may end when run alone."""
         stopped = (x for x in latest.undefined if x.kind == "step-limit" and x.trials.sum() > 1)
-        slow = [each for fault in stopped for each in np.flatnonzero(fault.trials).tolist()]
+        slow = _trials_of(stopped)
         slow = [each for each in slow if each in promising] or slow
-        if not slow or len(latest.offered) == 1 or self._run_alone == _MOST_ALONE:
+        if not slow or self._run_alone == _MOST_ALONE:
             return None
         self._run_alone += 1
         return joined([latest.offered.take(self._some(slow, 1))])
@@ -108,8 +109,7 @@ class Frontier:
 
     def _repaired(self, comparison: Comparison, promising: list[int]) -> Iterator[Inputs]:
         """Not those that ran too long, which would cost as much again."""
-        faults = (x for x in comparison.undefined if x.kind not in _BEYOND_REPAIR)
-        lost = [trial for fault in faults for trial in np.flatnonzero(fault.trials).tolist()]
+        lost = _trials_of(x for x in comparison.undefined if x.kind not in _BEYOND_REPAIR)
         if not lost:
             return
         first = self._some([each for each in promising if each in lost], _MOST_REPAIRED)
@@ -141,3 +141,7 @@ class Frontier:
         else:
             with np.errstate(all="ignore"):
                 store.data[0, lane] = goal
+
+
+def _trials_of(faults: Iterable[Fault]) -> list[int]:
+    return [trial for fault in faults for trial in np.flatnonzero(fault.trials).tolist()]

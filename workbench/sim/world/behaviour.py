@@ -44,6 +44,7 @@ def behaviour_of(inst: Instruction, callee: str, caller: Function, world: World)
     assert site
     attributes, result, memory = site.attributes, site.result_attributes, site.attributes.memory
     arguments = [site.operand_attributes[index] for index in site.arguments]
+    gives_values = is_library(callee) or callee.startswith("llvm.")
     for module in (world.after, world.before):
         if declared := module.by_name.get(callee):
             attributes, memory = (
@@ -51,6 +52,7 @@ def behaviour_of(inst: Instruction, callee: str, caller: Function, world: World)
                 memory & declared.attributes.memory,
             )
             result |= declared.header.result_attributes
+            gives_values |= "noundef" in declared.header.result_attributes
             stated = [each.attributes for each in declared.parameters]
             stated += [NO_ATTRIBUTES] * len(arguments)
             arguments = [own | more for own, more in zip(arguments, stated, strict=False)]
@@ -64,9 +66,6 @@ def behaviour_of(inst: Instruction, callee: str, caller: Function, world: World)
     silent = site.assembly is not None and "unwind" not in site.assembly.keywords
     silent |= inst.op != "invoke" and "nounwind" in caller.attributes
     stated_to_end = "willreturn" in attributes or "willreturn" in caller.attributes
-    versions = (each.by_name.get(callee) for each in (world.before, world.after))
-    gives_values = any(each and "noundef" in each.header.result_attributes for each in versions)
-    gives_values |= is_library(callee) or callee.startswith("llvm.")
     found = Behaviour(
         attributes,
         arguments,
