@@ -11,11 +11,13 @@ _serial = itertools.count()
 
 
 def llvm_workload(size):
-    """Groups of address, load, multiply and add. A new name each time defeats every cache."""
-    lines, total = [f"define float @f{next(_serial)}(ptr %p, float %x) {{"], "%x"
-    for i in range(size // 4):
+    """Groups of address, load, multiply and add. New names each time defeat every cache."""
+    serial = next(_serial)
+    lines, total = [f"define float @f{serial}(ptr %p, float %x) {{"], "%x"
+    for index in range(size // 4):
+        i = f"{serial}.{index}"
         lines += [
-            f"  %g{i} = getelementptr float, ptr %p, i64 {i}",
+            f"  %g{i} = getelementptr float, ptr %p, i64 {index}",
             f"  %l{i} = load float, ptr %g{i}, align 4",
             f"  %m{i} = fmul contract float %l{i}, %x",
             f"  %s{i} = fadd contract float %m{i}, {total}",

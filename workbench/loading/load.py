@@ -2,9 +2,9 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from workbench.ir.core import Module, Source
@@ -73,7 +73,8 @@ def example(name: str) -> Module:
     return load(files[name].read_bytes(), name=files[name].name)
 
 
-def example_files() -> dict[str, Path]:
+@cache
+def example_files() -> Mapping[str, Path]:
     paths = (path for path in EXAMPLES.rglob("*") if path.suffix in _EXAMPLE_SUFFIXES)
     return {path.stem: path for path in sorted(paths)}
 

@@ -33,7 +33,8 @@ class Rewrite(NamedTuple):
 
 def arrows(text: str) -> list[Rewrite]:
     """Rewrites as reviews write them, and as Alive2 reports them: one for each `=>`."""
-    marks = list(_ARROW.finditer(text))
+    has_tip = any(tip in text for tip in ("=>", "->", "&gt;", "⇒", "→"))  # quicker to look for
+    marks = list(_ARROW.finditer(text)) if has_tip else []
     found, start, line, counted = [], 0, 1, 0
     for number, arrow in enumerate(marks, 1):
         limit = marks[number].start() if number < len(marks) else len(text)

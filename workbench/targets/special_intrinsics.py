@@ -1,5 +1,6 @@
 """The chips that have the other intrinsics of matrix kernels: 8-bit, cross-lane and copying."""
 
+import functools
 import re
 
 from workbench.ir.constants import Const
@@ -61,6 +62,7 @@ def check_special_intrinsic(call: Instruction, target: Target) -> None:
         )
 
 
+@functools.lru_cache(maxsize=256)
 def _row(callee: str) -> tuple[str, str] | None:
     fitting = (row for row in _ROWS if re.match(rf"llvm\.amdgcn\.{row[0]}\b", callee))
     return next(((chips, advice) for _, chips, advice in fitting), None)

@@ -14,8 +14,11 @@ import llvmlite.binding as llvm
 Machine = tuple[str, str, str]  # triple, cpu, features
 
 _SCALABLE_MATRIX = re.compile(r"llvm\.matrix\.[a-z.]+?(\.nxv\w+)+(\.i\d+)?")
+_INTRINSIC_NAME = re.compile(r'@"?llvm\.[^(\n]*\(')
 
 _PARSED = contextlib.ExitStack()
+_CONTEXTS: list[Any] = []  # unused
+_KNOWN_NAMES: set[str] = set()  # of intrinsics
 
 
 def start(options: Sequence[str]) -> None:
@@ -28,19 +31,23 @@ def start(options: Sequence[str]) -> None:
 
 
 def after_reply() -> None:
-    """Freeing a module takes time that nobody need wait for."""
+    """Freeing a module and making the next context take time that nobody need wait for."""
     _PARSED.close()
+    if not _CONTEXTS:
+        _CONTEXTS.append(llvm.create_context())
 
 
 def _parse(source: str | bytes) -> Any:
     # In the global context, a second parse would rename the type %S to %S.0.
     parse = llvm.parse_bitcode if isinstance(source, bytes) else llvm.parse_assembly
-    return _PARSED.enter_context(parse(source, llvm.create_context()))
+    context = _CONTEXTS.pop() if _CONTEXTS else llvm.create_context()
+    return _PARSED.enter_context(parse(source, context))
 
 
-def _verify(module: Any) -> None:
+def _verify(module: Any, source: str | bytes) -> None:
     # This verifier aborts on a matrix intrinsic of scalable vectors, which `opt` accepts.
-    hidden = [(f, f.name) for f in module.functions if _SCALABLE_MATRIX.fullmatch(f.name)]
+    functions = module.functions if isinstance(source, bytes) or "vscale" in source else ()
+    hidden = [(f, f.name) for f in functions if _SCALABLE_MATRIX.fullmatch(f.name)]
     for function, name in hidden:
         function.name = f"llvm.unverified.{name}"
     module.verify()
@@ -64,14 +71,15 @@ def _machine(machine: Machine, level: int) -> Any:
 
 def normalise(source: str | bytes) -> str:
     module = _parse(source)
-    _verify(module)
+    _verify(module, source)
     return str(module)
 
 
 def verify(text: str) -> None:
-    _verify(_parse(text))
+    _verify(_parse(text), text)
 
 
+@functools.lru_cache(maxsize=32)
 def data_layout(machine: Machine) -> str:
     return str(_machine(machine, 2).target_data)
 
@@ -82,7 +90,7 @@ def optimise(text: str, machine: Machine, method: str | None, level: int) -> tup
     The method "function_pipeline" is the part of that pipeline that simplifies each function.
     """
     module = _parse(text)
-    _verify(module)
+    _verify(module, text)
     # Passes take the C library from the triple. The verifier must not see it: under AMD's, it
     # refuses the stack slots of code that was written for a CPU.
     own_triple, module.triple = module.triple, machine[0]
@@ -101,17 +109,18 @@ def optimise(text: str, machine: Machine, method: str | None, level: int) -> tup
     else:
         builder.getModulePassManager().run(module, builder)
     after, module.triple = str(module), own_triple
-    _verify(module)
+    _verify(module, text)
     return before, after
 
 
 def assembly(text: str, machine: Machine, level: int) -> str:
     module = _parse(text)
-    target_machine = _machine(machine, level)
-    module.triple, module.data_layout = machine[0], str(target_machine.target_data)
-    _verify(module)
-    for function in module.functions:
+    module.triple, module.data_layout = machine[0], data_layout(machine)
+    _verify(module, text)
+    names = set(_INTRINSIC_NAME.findall(text))
+    for function in module.functions if names - _KNOWN_NAMES else ():
         # It would become an ordinary call to a function that exists nowhere.
         if function.name.startswith("llvm.") and "; Unknown intrinsic" in str(function):
             raise RuntimeError(f"LLVM 22 does not know the intrinsic {function.name}")
-    return str(target_machine.emit_assembly(module))
+    _KNOWN_NAMES.update(names)
+    return str(_machine(machine, level).emit_assembly(module))
