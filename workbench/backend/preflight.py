@@ -57,8 +57,9 @@ def check_compilable(module: Module, target: Target) -> None:
                 f"elements, and LLVM's back end takes at most {_MOST_LANES:,}. Use a loop."
             )
     # A refusal comes before a missing pass, which would only lead to it.
+    calls = list(_calls(module))
     for find in (_refusal_text, _obstacle):
-        for function, call in _calls(module):
+        for function, call in calls:
             if cause := find(call, function, target):
                 text = print_instruction(call, local_names(function), metadata=False)
                 line = module.source.lines.get(call.id)
@@ -96,7 +97,8 @@ def target_remarks(module: Module, target: Target) -> list[Remark]:
 
 
 def _most_lanes(function: Function) -> int:
-    return max(each.type.lanes for each in function.values().values())
+    types = {each.type for each in (*function.parameters, *function.instructions())}
+    return max(each.lanes for each in types)
 
 
 def _calls(module: Module) -> Iterator[tuple[Function, Instruction]]:

@@ -161,7 +161,8 @@ class Function:
     def values(self) -> dict[int, Parameter | Instruction]:
         """Parameters and instructions by id. Made anew at each call, to keep snapshots small."""
         found: dict[int, Parameter | Instruction] = {p.id: p for p in self.parameters}
-        found.update((inst.id, inst) for inst in self.instructions())
+        for block in self.blocks:
+            found |= {inst.id: inst for inst in block.instructions}
         return found
 
     @property

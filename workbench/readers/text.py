@@ -1,5 +1,6 @@
 """Source text: decoding, cleaning, size limits, and telling which language it is in."""
 
+import functools
 import graphlib
 import re
 from collections.abc import Iterable, Mapping
@@ -86,6 +87,9 @@ def clean(text: str, file: str) -> str:
 
 def check_limits(text: str, file: str) -> None:
     """Refuse LLVM IR that is too long, too deep or too wide."""
+    is_shallow = sum(map(text.count, "[<({")) <= limits.MAX_NESTING
+    if is_shallow and "<" not in text and text.count("\n") <= limits.MAX_INSTRUCTIONS:
+        return
     code = _IGNORED.sub(lambda match: " " * len(match[0]), text)
     if code.count("\n") > limits.MAX_INSTRUCTIONS < len(_INSTRUCTION.findall(code)):
         raise WorkbenchError(f"{file} has over {limits.MAX_INSTRUCTIONS:,} instructions, the limit")
@@ -134,6 +138,7 @@ def _check_depths(depths: Mapping[str, int], text: str, file: str) -> None:
             raise error_at(text, defined.start() if defined else 0, cause, file)
 
 
+@functools.lru_cache(maxsize=1)  # the editor and the loader ask in turn
 def is_mlir(text: str) -> bool:
     signs = ("func", "module", *(f"{name}." for name in _DIALECTS.split("|")))
     return any(word in text for word in signs) and bool(_MLIR.search(text))

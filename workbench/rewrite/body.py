@@ -104,8 +104,10 @@ class Body:
     def replace_uses(self, old: int, new: Operand, spare_new: bool) -> None:
         node, by = self.nodes[old], self.node(new)
         self.graph_changes += isinstance(node, BlockNode)
-        for use in [use for use in node._uses if not (spare_new and use[0] is by)]:
+        for use in list(node._uses):
             user, slot = use
+            if spare_new and user is by:
+                continue
             assert user.instruction
             id, name, op, type, operands, flags, details, metadata = user.instruction
             operands = (*operands[:slot], new, *operands[slot + 1 :])
@@ -156,7 +158,7 @@ class Body:
 
     def _leave(self, node: Node) -> None:
         """The debug records before it stay where they are."""
-        if node.id in self._records:
+        if self._records and node.id in self._records:
             records = self._records.pop(node.id)
             if heir := node.next or node.previous:
                 self._records[heir.id] = records + self._records.get(heir.id, ())
