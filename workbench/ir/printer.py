@@ -146,4 +146,7 @@ def _words(*parts: object) -> str:
 
 
 def _filled(template: str, operands: tuple[Operand, ...], names: Mapping[int, str]) -> str:
-    return template % tuple([names[each] if type(each) is int else each[1] for each in operands])  # type: ignore[index]
+    words = []
+    for each in operands:  # before Python 3.12, a comprehension costs a call
+        words.append(names[each] if isinstance(each, int) else each.text)
+    return template % tuple(words)

@@ -50,8 +50,7 @@ class Body:
                 last = node
             block.last = last
         for each in blocks:
-            for inst in each.instructions:
-                self._add_uses(nodes[inst.id], inst)
+            self._add_uses(*each.instructions)
 
     def close(self) -> None:
         """Undo the links, so that the nodes are freed now and not by the cycle collector."""
@@ -93,13 +92,13 @@ class Body:
     def insert(self, inst: Instruction, block: int, before: int | None) -> None:
         node = self.nodes[inst.id] = Node(self, inst.id, inst.op, inst.type, inst.name, inst)
         self._link(node, self._block(block), None if before is None else self.nodes[before])
-        self._add_uses(node, inst)
+        self._add_uses(inst)
 
     def update(self, inst: Instruction) -> None:
         node = self.nodes[inst.id]
         self._drop_uses(node)
         node.instruction, node.name, node.op, node.type = inst, inst.name, inst.op, inst.type
-        self._add_uses(node, inst)
+        self._add_uses(inst)
 
     def replace_uses(self, old: int, new: Operand, spare_new: bool) -> None:
         node, by = self.nodes[old], self.node(new)
@@ -174,11 +173,14 @@ class Body:
         assert isinstance(block, BlockNode)
         return block
 
-    def _add_uses(self, node: Node, inst: Instruction) -> None:
+    def _add_uses(self, *instructions: Instruction) -> None:
         nodes = self.nodes
-        self.graph_changes += inst.op in TERMINATORS
-        for slot, ref in enumerate(inst.operands):
-            (nodes.get(ref) or self.node(ref))._uses[node, slot] = None
+        for id, _, op, _, operands, _, _, _ in instructions:
+            node = nodes[id]
+            if op in TERMINATORS:
+                self.graph_changes += 1
+            for slot, ref in enumerate(operands):
+                (nodes[ref] if ref in nodes else self.node(ref))._uses[node, slot] = None
 
     def _drop_uses(self, node: Node) -> None:
         assert node.instruction

@@ -23,9 +23,10 @@ _MOVED = {
 
 def candidates(site: Site, add: Node) -> list[tuple[int, Product]]:
     """The products among the operands, with their sides, in the order that the policy tries."""
-    behind = site.products.behind
-    left, right = map(behind, add.operands)
-    found = [(side, each) for side, each in ((0, left), (1, right)) if each]
+    found = []
+    for side, operand in enumerate(add.operands):
+        if product := site.products.behind(operand):
+            found.append((side, product))
     if len(found) == 2 and site.policy.first == "right":
         found.reverse()
     elif len(found) == 2 and site.policy.first == "fewest-uses":
@@ -62,7 +63,7 @@ def fuse_pair(site: Site, add: Node, side: int, product: Product) -> Fusion:
             "instruction can hold its constant, where an fma would need both in registers",
         )
     because = f"{_FORMULAS[add.op, side]} becomes {choice.describe(op)}"
-    for kind in dict.fromkeys(link.kind for link in product.links):
+    for kind in dict.fromkeys(link.kind for link in product.links) if product.links else ():
         because += f"; {_MOVED[kind]}"
     if len(mul.uses) > 1:
         because += f"; {mul} stays while it has other uses{policy.shared_postscript}"

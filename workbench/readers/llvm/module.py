@@ -1,5 +1,6 @@
 """A module as LLVM prints it, read into our IR. Any other spelling goes through LLVM first."""
 
+import functools
 import itertools
 import re
 from collections import defaultdict
@@ -26,7 +27,7 @@ from workbench.readers.llvm.symbols import ATTACHMENT, read_attachments, read_gl
 from workbench.support.garbage_collector import collector_paused
 
 _SETTING = re.compile(r'(source_filename|target datalayout|target triple) = "(.*)"')
-_TYPE_DEFINITION = re.compile(rf"({LOCAL}) = type (.*)")
+_TYPE_DEFINITION = re.compile(rf"\n({LOCAL}) = type (.*)")
 _GROUP = re.compile(r"\nattributes (#\d+) = \{ (.*) \}$", re.M)
 _INSTRUCTION_BREAK = re.compile(r"\n(?!    [^#]|  \])")
 _LABEL = re.compile(r'([-\w.$]+|"[^"]*"):')
@@ -44,13 +45,17 @@ _VARYING = re.compile(
 
 # Twice as fast as a named tuple's own constructor, on the path that every instruction takes.
 _new = tuple.__new__
+_MOST_REMEMBERED = 100_000  # characters; the lines of a longer text would hold megabytes
 
 
 @collector_paused()
 def read_module(text: str, *, source: Source | None = None, first_id: int = 0) -> Module:
-    groups = {name: parse_attributes(listed) for name, listed in _GROUP.findall(text)}
-    types: dict[str, Type | None] = {}
-    reader = _FunctionReader(types, groups, first_id)
+    listed = tuple(_GROUP.findall(text))
+    groups = {name: parse_attributes(attributes) for name, attributes in listed}
+    defined = tuple(_TYPE_DEFINITION.findall(f"\n{text}"))
+    types = {name: None if body == "opaque" else parse_type(body) for name, body in defined}
+    last = _last_text(defined, listed)
+    reader = _FunctionReader(types, groups, first_id, last.lines, len(text) <= _MOST_REMEMBERED)
     settings, metadata = {}, {}
     functions, globals, assembly, unmodelled = [], [], [], []
     lines = iter(text.split("\n"))
@@ -66,10 +71,9 @@ def read_module(text: str, *, source: Source | None = None, first_id: int = 0) -
             assembly.append(line)
         elif setting := _SETTING.fullmatch(line):
             settings[setting[1]] = setting[2]
-        elif named := _TYPE_DEFINITION.fullmatch(line):
-            types[named[1]] = None if named[2] == "opaque" else parse_type(named[2])
-        elif line and not line.startswith((";", "attributes #")):
+        elif line and not line.startswith((";", "%", "attributes #")):
             unmodelled.append(line)
+    last.lines = reader.lines
     filename = settings.get("source_filename", "")
     return Module(
         tuple(functions),
@@ -95,6 +99,22 @@ class _Reading(NamedTuple):
     sources: list[tuple[int, Const]]  # for each operand, the part that is all of it; else 0
 
 
+# A line's parts, how to read them, and its metadata: all but the ids.
+_Line = tuple[list[str], _Reading, Attachments]
+
+
+class _LastText:
+    """An edit or a pass leaves most lines as they were, and those are not taken apart again."""
+
+    lines: Mapping[str, _Line] = {}
+
+
+@functools.lru_cache(maxsize=2)
+def _last_text(*types_and_groups: object) -> _LastText:
+    """What a line means depends on those alone."""
+    return _LastText()
+
+
 class _Shape:
     """Lines that differ only in names and numbers. Those that mean the same are scanned once."""
 
@@ -106,9 +126,16 @@ class _Shape:
 
 class _FunctionReader:
     def __init__(
-        self, types: Mapping[str, Type | None], groups: Mapping[str, Attributes], first_id: int
+        self,
+        types: Mapping[str, Type | None],
+        groups: Mapping[str, Attributes],
+        first_id: int,
+        known: Mapping[str, _Line],
+        keeps_lines: bool,
     ) -> None:
         self.counter = itertools.count(first_id)
+        self.lines: dict[str, _Line] = {}
+        self._known, self._keeps_lines = known, keeps_lines
         self._types, self._groups = types, groups
         self._shapes: dict[tuple[str, ...], _Shape] = {}
         self._ids: defaultdict[str, int] = defaultdict(self.counter.__next__)
@@ -138,7 +165,7 @@ class _FunctionReader:
         blocks.append(Block(self._ids[label], label, tuple(instructions)))
         return Function(header, tuple(blocks), records)
 
-    def _instruction(self, line: str) -> Instruction:
+    def _take_apart(self, line: str) -> _Line:
         metadata: Attachments = ()
         if "!" in line and (attached := _METADATA.search(line)):
             line, metadata = line[: attached.start()], read_attachments(attached[0])
@@ -149,7 +176,13 @@ class _FunctionReader:
             reading = self._scan(line, parts)
             shape = self._shapes[outline] = shape or _Shape(parts, reading)
             shape.readings[shape.key(parts)] = reading
-        (op, type, flags, details, _), named, sources = reading
+        return parts, reading, metadata
+
+    def _instruction(self, line: str) -> Instruction:
+        found = self._known.get(line) or self._take_apart(line)
+        if self._keeps_lines:
+            self.lines[line] = found
+        parts, ((op, type, flags, details, _), named, sources), metadata = found
         ids = self._ids
         operands: list[Operand] = []
         for index, constant in sources:
