@@ -239,3 +239,26 @@ def test_the_32_bit_record_count_of_earlier_llvm():
     printed = str(wb.load(text))
     assert "i16 0, i64 4294967294, i32 159744" in printed
     assert "zext i32 %1 to i64" in printed
+
+
+def test_a_line_that_was_read_before_follows_its_own_types_and_attributes():
+    text = """%pair = type {{ {member}, i8 }}
+        define void @f(%pair %p) {{
+          %first = extractvalue %pair %p, 0
+          call void @g() #0
+          ret void
+        }}
+        declare void @g()
+        attributes #0 = {{ {attribute} }}"""
+    for member, attribute in [("float", "cold"), ("double", "cold"), ("double", "nounwind")]:
+        module = wb.load(text.format(member=member, attribute=attribute))
+        first, called, _ = module.by_name["f"].instructions()
+        assert (str(first.type), str(called.details.call.attributes)) == (member, attribute)
+
+
+def test_an_edited_text_is_read_whole():
+    lines = ["  %a = fadd float %x, 1.0", "  %b = fmul float %a, %x", "  %c = fsub float %x, %y"]
+    for parameters, order in [("xy", (0, 1)), ("yx", (2, 0, 1)), ("xy", (0, 2, 1))]:
+        header = ", ".join(f"float %{name}" for name in parameters)
+        body = "\n".join(lines[index] for index in order)
+        assert_read_whole(f"define float @f({header}) {{\n{body}\n  ret float %b\n}}")

@@ -1,8 +1,8 @@
 """Telling C, C++, HIP, CUDA and OpenCL from IR, and from each other. clang reads them."""
 
+import os
 import re
 from collections.abc import Sequence
-from pathlib import PurePath
 
 from workbench.ir.core import C_FAMILY
 from workbench.readers import text as texts
@@ -26,7 +26,7 @@ _CXX = re.compile(
 
 def language_of(name: str, text: str) -> str | None:
     """None if the text is none of them. A file's suffix says most, and its text the rest."""
-    suffix = PurePath(name).suffix
+    suffix = os.path.splitext(name)[1]
     named = "c++" if suffix == ".C" else _SUFFIXES.get(suffix.lower())
     if named not in (None, "c++"):
         return named

@@ -16,6 +16,7 @@ _T = TypeVar("_T")
 
 _DEPTH = 2  # a list of steps, a step, its snapshots
 _LONG = 32  # a longer collection is taken to hold one kind of thing
+_PLAIN = {str, int, float, bool, frozenset, type(None)}  # most of what a key is made of
 
 _caches: weakref.WeakSet[Any] = weakref.WeakSet()
 _sizes: dict[weakref.ref[Any], int] = {}  # of the living snapshots that the caches have met
@@ -62,7 +63,9 @@ def _snapshots_in(values: Collection[Any], depth: int) -> list[Any]:
     """Those among the values, and among their items and attributes down to that depth."""
     found = []
     for value in values:
-        if hasattr(type(value), "line_count"):
+        if type(value) in _PLAIN:
+            pass
+        elif hasattr(type(value), "line_count"):
             found.append(value)
         elif depth:
             found += _snapshots_in(_parts_of(value), depth - 1)

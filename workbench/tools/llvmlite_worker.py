@@ -14,11 +14,11 @@ import llvmlite.binding as llvm
 Machine = tuple[str, str, str]  # triple, cpu, features
 
 _SCALABLE_MATRIX = re.compile(r"llvm\.matrix\.[a-z.]+?(\.nxv\w+)+(\.i\d+)?")
-_INTRINSIC_NAME = re.compile(r'@"?llvm\.[^(\n]*\(')
+_DECLARED_INTRINSIC = re.compile(r'\ndeclare [^\n]*?@("?llvm\.[^(\n]*)')
 
 _PARSED = contextlib.ExitStack()
-_CONTEXTS: list[Any] = []  # unused
-_KNOWN_NAMES: set[str] = set()  # of intrinsics
+_CONTEXTS: list[Any] = []  # made ahead, for the next parse
+_KNOWN_NAMES: set[str] = set()  # of the intrinsics that LLVM has accepted before
 
 
 def start(options: Sequence[str]) -> None:
@@ -117,7 +117,7 @@ def assembly(text: str, machine: Machine, level: int) -> str:
     module = _parse(text)
     module.triple, module.data_layout = machine[0], data_layout(machine)
     _verify(module, text)
-    names = set(_INTRINSIC_NAME.findall(text))
+    names = set(_DECLARED_INTRINSIC.findall(f"\n{text}"))
     for function in module.functions if names - _KNOWN_NAMES else ():
         # It would become an ordinary call to a function that exists nowhere.
         if function.name.startswith("llvm.") and "; Unknown intrinsic" in str(function):
