@@ -97,7 +97,8 @@ def target_remarks(module: Module, target: Target) -> list[Remark]:
 
 
 def _most_lanes(function: Function) -> int:
-    types = {each.type for each in (*function.parameters, *function.instructions())}
+    types = {each.type for each in function.instructions()}
+    types.update(each.type for each in function.parameters)
     return max(each.lanes for each in types)
 
 
