@@ -68,6 +68,7 @@ class Workbench(ScreenBox):
         self._model.see(tab=_tab_named(tab))
         self._screen = Screen(self._model, functools.partial(self._act, is_from_page=True))
         super().__init__(self._screen.children)
+        self.add_class("wb-bench")
         self._variables, self._digests = own_passes.in_notebook(), self._digests_now()
         if shell := notebook.shell():
             _after_each_cell(shell, self._follow_variables)
