@@ -66,7 +66,7 @@ def main():
         "the screen, after a keystroke": keystroke,
         "the screen, after a change of target": control,
     }
-    # Each round has a program of its own. As in typing, unchanged lines are reused: see the docs.
+    # Each round has a program of its own. As in typing, work on unchanged lines is reused.
     rounds = [[job(llvm_workload(200)) for job in jobs.values()] for _ in range(ROUNDS)]
     medians = [sorted(times)[ROUNDS // 2] for times in zip(*rounds, strict=True)]
     rows = [
