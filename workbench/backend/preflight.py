@@ -97,9 +97,7 @@ def target_remarks(module: Module, target: Target) -> list[Remark]:
 
 
 def _most_lanes(function: Function) -> int:
-    types = {each.type for each in function.instructions()}
-    types.update(each.type for each in function.parameters)
-    return max(each.lanes for each in types)
+    return max(each.type.lanes for each in function.values().values())
 
 
 def _calls(module: Module) -> Iterator[tuple[Function, Instruction]]:

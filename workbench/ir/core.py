@@ -161,8 +161,7 @@ class Function:
     def values(self) -> dict[int, Parameter | Instruction]:
         """Parameters and instructions by id. Made anew at each call, to keep snapshots small."""
         found: dict[int, Parameter | Instruction] = {p.id: p for p in self.parameters}
-        for block in self.blocks:
-            found |= {inst.id: inst for inst in block.instructions}
+        found.update((inst.id, inst) for inst in self.instructions())
         return found
 
     @property

@@ -157,7 +157,7 @@ class Body:
 
     def _leave(self, node: Node) -> None:
         """The debug records before it stay where they are."""
-        if self._records and node.id in self._records:
+        if node.id in self._records:
             records = self._records.pop(node.id)
             if heir := node.next or node.previous:
                 self._records[heir.id] = records + self._records.get(heir.id, ())

@@ -18,6 +18,9 @@ class Editor(BlockEditor):
     several calls into one. An `insert` belongs to the rewrite that follows it.
     """
 
+    _pointers: Pointers | None = None
+    _motion: Motion | None = None
+
     def may_alias(self, first: Node, second: Node) -> bool:
         """Each is an access, such as a load or a store, or a pointer: anywhere in its object."""
         return self._location(first).may_overlap(self._location(second))
@@ -49,6 +52,10 @@ class Editor(BlockEditor):
             place.id not in motion.positions or motion.dominates(successor.id, place.id)
             for place in _places_of_use(node)
         )
+
+    def _edit(self, method: str, *arguments: object) -> None:
+        self._pointers = self._motion = None
+        super()._edit(method, *arguments)
 
     def _aliasing(self) -> Pointers:
         self._pointers = self._pointers or Pointers(self._body, self.module, self.target)

@@ -6,8 +6,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
-from workbench.analysis.motion import Motion
-from workbench.analysis.pointers import Pointers
 from workbench.ir.constants import Const, Number, constant
 from workbench.ir.core import Block, Function, Global, Header, Instruction, Module, Operand
 from workbench.ir.forms import Extras, make_form
@@ -45,8 +43,6 @@ class InstructionEditor:
         self._names = {node.name for node in self._body.nodes.values()}
         self._name_counts: Counter[str] = Counter()
         self._modes: dict[Type, DenormalMode] = {}
-        self._pointers: Pointers | None = None  # these two hold until the next edit
-        self._motion: Motion | None = None
         self._grouping = False
         self._start_rewrite()
 
@@ -259,11 +255,9 @@ class InstructionEditor:
         self._erased += erased
         self._commit(None, because or "written anew")
 
-    def _edit(self, *edit: Any) -> None:
-        """The name of a method of `Body`, then its arguments."""
-        self._pointers = self._motion = None
-        getattr(self._body, edit[0])(*edit[1:])
-        self._edits.append(edit)
+    def _edit(self, method: str, *arguments: object) -> None:
+        getattr(self._body, method)(*arguments)
+        self._edits.append((method, *arguments))
 
     def _commit(self, root: Node | None, because: str) -> None:
         if not self._grouping:
@@ -295,10 +289,11 @@ class InstructionEditor:
         dead = [root]
         while dead:
             node = dead.pop()
+            operands = node.operands
             if node.instruction and node not in self._created:
                 self._erased.append(node.instruction)
             self._edit("remove", node.ref)
-            for operand in node.operands:
+            for operand in operands:
                 if not operand._uses and operand.block and operand.is_removable:
                     if operand not in dead:
                         dead.append(operand)

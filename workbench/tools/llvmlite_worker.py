@@ -14,11 +14,9 @@ import llvmlite.binding as llvm
 Machine = tuple[str, str, str]  # triple, cpu, features
 
 _SCALABLE_MATRIX = re.compile(r"llvm\.matrix\.[a-z.]+?(\.nxv\w+)+(\.i\d+)?")
-_DECLARED_INTRINSIC = re.compile(r'\ndeclare [^\n]*?@("?llvm\.[^(\n]*)')
 
 _PARSED = contextlib.ExitStack()
 _CONTEXTS: list[Any] = []  # made ahead, for the next parse
-_KNOWN_NAMES: set[str] = set()  # of the intrinsics that LLVM has accepted before
 
 
 def start(options: Sequence[str]) -> None:
@@ -44,10 +42,9 @@ def _parse(source: str | bytes) -> Any:
     return _PARSED.enter_context(parse(source, context))
 
 
-def _verify(module: Any, source: str | bytes) -> None:
+def _verify(module: Any) -> None:
     # This verifier aborts on a matrix intrinsic of scalable vectors, which `opt` accepts.
-    functions = module.functions if isinstance(source, bytes) or "vscale" in source else ()
-    hidden = [(f, f.name) for f in functions if _SCALABLE_MATRIX.fullmatch(f.name)]
+    hidden = [(f, f.name) for f in module.functions if _SCALABLE_MATRIX.fullmatch(f.name)]
     for function, name in hidden:
         function.name = f"llvm.unverified.{name}"
     module.verify()
@@ -71,12 +68,12 @@ def _machine(machine: Machine, level: int) -> Any:
 
 def normalise(source: str | bytes) -> str:
     module = _parse(source)
-    _verify(module, source)
+    _verify(module)
     return str(module)
 
 
 def verify(text: str) -> None:
-    _verify(_parse(text), text)
+    _verify(_parse(text))
 
 
 @functools.lru_cache(maxsize=32)
@@ -90,7 +87,7 @@ def optimise(text: str, machine: Machine, method: str | None, level: int) -> tup
     The method "function_pipeline" is the part of that pipeline that simplifies each function.
     """
     module = _parse(text)
-    _verify(module, text)
+    _verify(module)
     # Passes take the C library from the triple. The verifier must not see it: under AMD's, it
     # refuses the stack slots of code that was written for a CPU.
     own_triple, module.triple = module.triple, machine[0]
@@ -109,18 +106,16 @@ def optimise(text: str, machine: Machine, method: str | None, level: int) -> tup
     else:
         builder.getModulePassManager().run(module, builder)
     after, module.triple = str(module), own_triple
-    _verify(module, text)
+    _verify(module)
     return before, after
 
 
 def assembly(text: str, machine: Machine, level: int) -> str:
     module = _parse(text)
     module.triple, module.data_layout = machine[0], data_layout(machine)
-    _verify(module, text)
-    names = set(_DECLARED_INTRINSIC.findall(f"\n{text}"))
-    for function in module.functions if names - _KNOWN_NAMES else ():
+    _verify(module)
+    for function in module.functions:
         # It would become an ordinary call to a function that exists nowhere.
         if function.name.startswith("llvm.") and "; Unknown intrinsic" in str(function):
             raise RuntimeError(f"LLVM 22 does not know the intrinsic {function.name}")
-    _KNOWN_NAMES.update(names)
     return str(_machine(machine, level).emit_assembly(module))

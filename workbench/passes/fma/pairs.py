@@ -63,7 +63,7 @@ def fuse_pair(site: Site, add: Node, side: int, product: Product) -> Fusion:
             "instruction can hold its constant, where an fma would need both in registers",
         )
     because = f"{_FORMULAS[add.op, side]} becomes {choice.describe(op)}"
-    for kind in dict.fromkeys(link.kind for link in product.links) if product.links else ():
+    for kind in dict.fromkeys(link.kind for link in product.links):
         because += f"; {_MOVED[kind]}"
     if len(mul.uses) > 1:
         because += f"; {mul} stays while it has other uses{policy.shared_postscript}"
